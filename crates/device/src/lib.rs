@@ -1,0 +1,1 @@
+//! GPU intrinsics for kernels written in Rust, and their emulation on the CPU.
