@@ -1,0 +1,11 @@
+//! Boolean circuits in the clear: their files, their construction and their mapping onto bootstraps.
+//!
+//! This crate is internal to `oxtorus`, and holds no cryptography.
+
+mod netlist;
+mod simulate;
+mod value;
+
+pub use netlist::{FlipFlop, Lit, Netlist, Node, Port};
+pub use simulate::Simulator;
+pub use value::{Value, ValueError};
