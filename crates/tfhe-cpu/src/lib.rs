@@ -1,0 +1,32 @@
+//! TFHE on the CPU: parameters, keys, encryption, and the programs that every back end runs.
+//!
+//! A torus value is a wrapping integer read as a fraction of its range. Where a value is called
+//! *top-aligned*, a narrower word sits in the high bits of a wider one, so the fraction is the same.
+
+mod batch;
+mod client_key;
+mod error;
+mod gate;
+mod noise;
+mod parameters;
+mod presets;
+mod program;
+mod random;
+mod ring;
+mod security;
+mod server_key;
+mod torus;
+
+pub use batch::{Batch, SeededBatch, Shape};
+pub use client_key::{ClientKey, KeyId};
+pub use error::{Error, Result};
+pub use gate::{GATE_TABLE, Gate, GateForm, GateRow};
+pub use noise::{Noise, TARGET_LOG2_FAILURE};
+pub use parameters::{
+    Gadget, KeyKind, KeySwitchForm, MessageKind, Order, ParameterLiteral, Parameters,
+};
+pub use program::{Level, Operation, Program, ProgramBuilder, Slot, Sum, Table, Term};
+pub use random::{MaskSeed, SecretRng};
+pub use security::Security;
+pub use server_key::{KeyMaterial, ServerKey};
+pub use torus::{LOOKUP_OFFSET, MU, Word, Words, decode_message, encode_bit, encode_message};
