@@ -1,1 +1,125 @@
 //! GPU intrinsics for kernels written in Rust, and their emulation on the CPU.
+//!
+//! This is the only crate with inline assembly. Each intrinsic exists twice, in `ptx` and in
+//! `emulation`, so one kernel source serves the card and the tests.
+//!
+//! Kernels are written in safe Rust, but only the emulation checks their memory accesses. The
+//! `unsafe` act is the launch, which vouches for the sizes of what it passes.
+//!
+//! The PTX build unrolls every loop with a constant trip count, so that arrays stay in registers.
+//! [`opaque`] keeps a loop rolled.
+#![cfg_attr(target_arch = "nvptx64", no_std)]
+#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, core_float_math))]
+
+mod feed;
+mod kernel;
+mod memory;
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod emulation;
+#[cfg(not(target_arch = "nvptx64"))]
+use emulation as arch;
+#[cfg(target_arch = "nvptx64")]
+mod ptx;
+#[cfg(target_arch = "nvptx64")]
+use ptx as arch;
+
+#[cfg(all(feature = "emulate", not(target_arch = "nvptx64")))]
+pub use emulation::emulate;
+pub use feed::{Feed, Runs};
+pub use kernel::Kernel;
+pub use memory::{Global, Memory, Shared};
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+pub use ptx::declare_bounds;
+
+/// The number of lanes in a warp.
+pub const WARP: u32 = 32;
+
+/// This thread's index in its block. Blocks and grids have one dimension.
+#[inline(always)]
+pub fn thread() -> u32 {
+    arch::thread()
+}
+
+/// This block's index in the grid.
+#[inline(always)]
+pub fn block() -> u32 {
+    arch::block()
+}
+
+/// This thread's index in its warp.
+#[inline(always)]
+pub fn lane() -> u32 {
+    thread() % WARP
+}
+
+/// This warp's index in its block. The whole warp must call it.
+#[inline(always)]
+pub fn warp() -> u32 {
+    // The shuffle tells the assembler that all lanes agree, so it can use uniform registers.
+    shuffle(thread() / WARP, 0)
+}
+
+/// Waits for every thread of the block, and orders their memory accesses.
+#[inline(always)]
+pub fn sync_block() {
+    arch::sync_block()
+}
+
+/// Waits for every lane of the warp, and orders their memory accesses.
+#[inline(always)]
+pub fn sync_warp() {
+    arch::sync_warp()
+}
+
+/// Waits for the `threads` threads, whole warps, that name the same `team`, which is below 15.
+#[inline(always)]
+pub fn sync_team(team: u32, threads: u32) {
+    arch::sync_named(team + 1, threads)
+}
+
+/// The `value` that lane `source` passed. The whole warp must call it.
+#[inline(always)]
+pub fn shuffle(value: u32, source: u32) -> u32 {
+    arch::shuffle(value, source)
+}
+
+/// The wrapping sum of `value` over the warp, in every lane.
+#[inline(always)]
+pub fn warp_sum(mut value: u32) -> u32 {
+    for bit in 0..5 {
+        value = value.wrapping_add(shuffle(value, lane() ^ (1 << bit)));
+    }
+    value
+}
+
+/// `a·b + c`, rounded once.
+#[inline(always)]
+pub fn fma(a: f64, b: f64, c: f64) -> f64 {
+    arch::fma(a, b, c)
+}
+
+/// `sum` plus the dot product of four unsigned bytes and four signed bytes, wrapping.
+#[inline(always)]
+pub fn dot_bytes(unsigned: u32, signed: u32, sum: i32) -> i32 {
+    arch::dot_bytes(unsigned, signed, sum)
+}
+
+/// `sum + A·B` on the tensor cores, wrapping, for 16 × 32 unsigned and 32 × 8 signed bytes.
+/// The whole warp must call it, and it needs sm_80.
+///
+/// With g = lane / 4 and t = lane % 4, a lane holds four consecutive bytes in each word:
+/// - `a`: rows g, g + 8, g, g + 8, from columns 4t, 4t, 4t + 16, 4t + 16;
+/// - `b`: column g, from rows 4t, 4t + 16;
+/// - `sum`: (g, 2t), (g, 2t + 1), (g + 8, 2t), (g + 8, 2t + 1).
+#[inline(always)]
+pub fn multiply_tiles(a: [u32; 4], b: [u32; 2], sum: [i32; 4]) -> [i32; 4] {
+    arch::multiply_tiles(a, b, sum)
+}
+
+/// `value`, hidden from the optimiser. As a loop's bound, it keeps the loop rolled.
+#[inline(always)]
+pub fn opaque(value: u32) -> u32 {
+    arch::opaque(value)
+}

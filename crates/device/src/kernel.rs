@@ -1,0 +1,60 @@
+//! Entry points.
+
+/// An entry point that takes one `#[repr(C)]` argument. [`kernel!`](crate::kernel!) makes them.
+#[derive(Debug)]
+pub struct Kernel<A> {
+    /// Its name in the PTX.
+    pub name: &'static str,
+    /// The threads in a block.
+    pub threads: u32,
+    /// What each thread runs. Absent without the feature `emulate`, to spare compiling it.
+    pub body: Option<fn(&A)>,
+}
+
+impl<A> Clone for Kernel<A> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<A> Copy for Kernel<A> {}
+
+/// Defines an entry point, and evaluates to its [`Kernel`].
+///
+/// `blocks` is how many blocks should fit on a multiprocessor, which bounds the registers. A
+/// `cfg` before the name leaves the entry out of the PTX for other cards:
+/// `#[cfg(target_feature = "sm_90")]`. On the GPU the calling crate needs `#![feature(abi_ptx)]`.
+///
+/// ```
+/// use oxtorus_device::{Global, Kernel, Memory, kernel, thread};
+///
+/// fn count(output: &Global<u32>) {
+///     output.write(thread(), thread());
+/// }
+/// const COUNT: Kernel<Global<u32>> =
+///     kernel!(count_up(Global<u32>), threads = 64, blocks = 1, count);
+/// assert_eq!(COUNT.name, "count_up");
+/// ```
+#[macro_export]
+macro_rules! kernel {
+    ($(#[$only:meta])* $name:ident($arguments:ty), threads = $threads:expr, blocks = $blocks:expr,
+     $body:expr) => {{
+        #[cfg(target_arch = "nvptx64")]
+        $(#[$only])*
+        #[unsafe(no_mangle)]
+        extern "ptx-kernel" fn $name(arguments: $arguments) {
+            $crate::declare_bounds::<{ $threads }, { $blocks }>();
+            $body(&arguments)
+        }
+        $crate::Kernel::<$arguments> {
+            name: stringify!($name),
+            threads: $threads,
+            body: if $crate::Kernel::<()>::EMULATED { Some($body) } else { None },
+        }
+    }};
+}
+
+impl Kernel<()> {
+    #[doc(hidden)]
+    pub const EMULATED: bool = cfg!(feature = "emulate");
+}

@@ -1,0 +1,222 @@
+//! The intrinsics as PTX instructions.
+//!
+//! Every `unsafe` block here is one of two kinds. Instructions on registers and barriers touch no
+//! memory that Rust knows of. Loads and stores touch device memory that the launch vouched for,
+//! and to which no Rust reference exists.
+#![allow(clippy::undocumented_unsafe_blocks, named_asm_labels)]
+
+use core::arch::{asm, global_asm};
+use core::mem::MaybeUninit;
+
+use bytemuck::Pod;
+
+use crate::memory::{Caching, Global, piece_bytes};
+
+global_asm!(".extern .shared .align 128 .b8 shared_memory[];");
+
+#[panic_handler]
+fn trap(_: &core::panic::PanicInfo) -> ! {
+    unsafe { asm!("trap;", options(noreturn)) }
+}
+
+/// Leaves a note that `cargo xtask ptx` turns into launch bounds, for which rustc has no attribute.
+#[inline(always)]
+pub fn declare_bounds<const THREADS: u32, const BLOCKS: u32>() {
+    unsafe { asm!("// bounds {} {}", const THREADS, const BLOCKS) }
+}
+
+macro_rules! special_register {
+    ($name:ident, $source:literal) => {
+        #[inline(always)]
+        pub fn $name() -> u32 {
+            let value;
+            unsafe {
+                asm!(concat!("mov.u32 {}, ", $source, ";"), out(reg32) value, options(pure, nomem))
+            }
+            value
+        }
+    };
+}
+special_register!(thread, "%tid.x");
+special_register!(block, "%ctaid.x");
+special_register!(shared_base, "shared_memory");
+
+#[inline(always)]
+pub fn sync_block() {
+    unsafe { asm!("bar.sync 0;") }
+}
+
+#[inline(always)]
+pub fn sync_warp() {
+    unsafe { asm!("bar.warp.sync 0xffffffff;") }
+}
+
+#[inline(always)]
+pub fn sync_named(barrier: u32, threads: u32) {
+    unsafe { asm!("bar.sync {}, {};", in(reg32) barrier, in(reg32) threads) }
+}
+
+#[inline(always)]
+pub fn shuffle(value: u32, source: u32) -> u32 {
+    let result;
+    unsafe {
+        asm!("shfl.sync.idx.b32 {}, {}, {}, 31, 0xffffffff;",
+            out(reg32) result, in(reg32) value, in(reg32) source)
+    }
+    result
+}
+
+#[inline(always)]
+pub fn fma(a: f64, b: f64, c: f64) -> f64 {
+    core::f64::math::mul_add(a, b, c)
+}
+
+#[inline(always)]
+pub fn dot_bytes(unsigned: u32, signed: u32, mut sum: i32) -> i32 {
+    unsafe {
+        asm!("dp4a.u32.s32 {0}, {1}, {2}, {0};",
+            inout(reg32) sum, in(reg32) unsigned, in(reg32) signed, options(pure, nomem))
+    }
+    sum
+}
+
+#[inline(always)]
+pub fn multiply_tiles(a: [u32; 4], b: [u32; 2], mut sum: [i32; 4]) -> [i32; 4] {
+    unsafe {
+        asm!("mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 \
+              {{{0}, {1}, {2}, {3}}}, {{{4}, {5}, {6}, {7}}}, {{{8}, {9}}}, {{{0}, {1}, {2}, {3}}};",
+            inout(reg32) sum[0], inout(reg32) sum[1], inout(reg32) sum[2], inout(reg32) sum[3],
+            in(reg32) a[0], in(reg32) a[1], in(reg32) a[2], in(reg32) a[3],
+            in(reg32) b[0], in(reg32) b[1])
+    }
+    sum
+}
+
+#[inline(always)]
+pub fn opaque(mut value: u32) -> u32 {
+    unsafe { asm!("mov.u32 {0}, {0};", inout(reg32) value, options(pure, nomem)) }
+    value
+}
+
+/// Loads a `T` piece by piece with the instruction that starts with `$load`.
+macro_rules! load {
+    ($load:literal, $class:ident, $address:expr) => {{
+        let mut value = MaybeUninit::<T>::uninit();
+        for piece in 0..size_of::<T>() / piece_bytes::<T>() {
+            let offset = piece * piece_bytes::<T>();
+            let from = $address.wrapping_add(offset as _);
+            let (mut short, mut word, mut long) = (0u16, 0u32, [0u64; 2]);
+            unsafe {
+                match piece_bytes::<T>() {
+                    1 => asm!(concat!($load, ".u8 {}, [{}];"), out(reg16) short, in($class) from),
+                    2 => asm!(concat!($load, ".b16 {}, [{}];"), out(reg16) short, in($class) from),
+                    4 => asm!(concat!($load, ".b32 {}, [{}];"), out(reg32) word, in($class) from),
+                    8 => asm!(concat!($load, ".b64 {}, [{}];"), out(reg64) long[0], in($class) from),
+                    _ => asm!(concat!($load, ".v2.b64 {{{}, {}}}, [{}];"),
+                        out(reg64) long[0], out(reg64) long[1], in($class) from),
+                }
+                let to = value.as_mut_ptr().byte_add(offset);
+                match piece_bytes::<T>() {
+                    1 => to.cast::<u8>().write(short as u8),
+                    2 => to.cast::<u16>().write_unaligned(short),
+                    4 => to.cast::<u32>().write_unaligned(word),
+                    8 => to.cast::<u64>().write_unaligned(long[0]),
+                    _ => to.cast::<[u64; 2]>().write_unaligned(long),
+                }
+            }
+        }
+        unsafe { value.assume_init() }
+    }};
+}
+
+/// Stores a `T` piece by piece with the instruction that starts with `$store`.
+macro_rules! store {
+    ($store:literal, $class:ident, $address:expr, $value:expr) => {
+        for piece in 0..size_of::<T>() / piece_bytes::<T>() {
+            let offset = piece * piece_bytes::<T>();
+            let to = $address.wrapping_add(offset as _);
+            unsafe {
+                let from = (&raw const $value).byte_add(offset);
+                match piece_bytes::<T>() {
+                    1 => asm!(concat!($store, ".u8 [{}], {};"),
+                        in($class) to, in(reg16) u16::from(from.cast::<u8>().read())),
+                    2 => asm!(concat!($store, ".b16 [{}], {};"),
+                        in($class) to, in(reg16) from.cast::<u16>().read_unaligned()),
+                    4 => asm!(concat!($store, ".b32 [{}], {};"),
+                        in($class) to, in(reg32) from.cast::<u32>().read_unaligned()),
+                    8 => asm!(concat!($store, ".b64 [{}], {};"),
+                        in($class) to, in(reg64) from.cast::<u64>().read_unaligned()),
+                    _ => {
+                        let [low, high] = from.cast::<[u64; 2]>().read_unaligned();
+                        asm!(concat!($store, ".v2.b64 [{}], {{{}, {}}};"),
+                            in($class) to, in(reg64) low, in(reg64) high)
+                    }
+                }
+            }
+        }
+    };
+}
+
+#[inline(always)]
+pub fn load_shared<T: Pod>(address: u32) -> T {
+    load!("ld.shared", reg32, address)
+}
+
+#[inline(always)]
+pub fn store_shared<T: Pod>(address: u32, value: T) {
+    store!("st.shared", reg32, address, value)
+}
+
+#[inline(always)]
+pub fn load_global<T: Pod>(from: Global<T>, caching: Caching) -> T {
+    match caching {
+        Caching::Coherent => load!("ld.global", reg64, from.address),
+        Caching::Constant => load!("ld.global.nc", reg64, from.address),
+        Caching::Streaming => load!("ld.global.nc.L1::no_allocate", reg64, from.address),
+    }
+}
+
+#[inline(always)]
+pub fn store_global<T: Pod>(to: Global<T>, value: T) {
+    store!("st.global", reg64, to.address, value)
+}
+
+#[inline(always)]
+pub fn atomic_add(to: Global<u32>, value: u32) {
+    unsafe { asm!("red.global.add.u32 [{}], {};", in(reg64) to.address, in(reg32) value) }
+}
+
+// The next three predicate and loop inside the assembly: a branch that LLVM can see splits the
+// surrounding arithmetic, and registers spill.
+
+#[inline(always)]
+pub fn init_arrival(leader: bool, arrival: u32) {
+    unsafe {
+        asm!("{{ .reg .pred leader; setp.ne.u32 leader, {}, 0;",
+            "@leader mbarrier.init.shared::cta.b64 [{}], 1;",
+            "fence.proxy.async.shared::cta; }}",
+            in(reg32) u32::from(leader), in(reg32) arrival)
+    }
+}
+
+#[inline(always)]
+pub fn copy_in_background(leader: bool, to: u32, from: Global<u8>, bytes: u32, arrival: u32) {
+    unsafe {
+        asm!("{{ .reg .pred leader; setp.ne.u32 leader, {leader}, 0;",
+            "@leader mbarrier.arrive.expect_tx.shared::cta.b64 _, [{arrival}], {bytes};",
+            "@leader cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes \
+             [{to}], [{from}], {bytes}, [{arrival}]; }}",
+            leader = in(reg32) u32::from(leader), arrival = in(reg32) arrival,
+            bytes = in(reg32) bytes, to = in(reg32) to, from = in(reg64) from.address)
+    }
+}
+
+#[inline(always)]
+pub fn await_arrival(arrival: u32, parity: u32) {
+    unsafe {
+        asm!("{{ .reg .pred arrived; again:",
+            "mbarrier.try_wait.parity.shared::cta.b64 arrived, [{}], {};",
+            "@!arrived bra.uni again; }}",
+            in(reg32) arrival, in(reg32) parity)
+    }
+}
