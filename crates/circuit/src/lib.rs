@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to `oxtorus`, and holds no cryptography.
 
+pub mod map;
 mod netlist;
 mod simulate;
 mod value;

@@ -1,0 +1,74 @@
+//! Noise as plain weights: multiples of the variance that one blind rotation leaves.
+
+/// The weight of the heaviest input that the mapper takes, and of the heaviest output that it gives.
+/// It is that of a MUX: the sum of two rotations.
+pub const HEAVIEST_WIRE: u8 = 2;
+
+/// The largest weights that a gate's sum may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    threshold: u32,
+    parity: u32,
+}
+
+impl Limits {
+    /// `threshold` holds at margin 1/8 and `parity`, for plain XORs, at margin 1/4. No circuit can
+    /// do without two-input gates, so they are raised to the weights of those, 2 and 8.
+    pub fn new(threshold: u32, parity: u32) -> Self {
+        Self { threshold: threshold.max(2), parity: parity.max(8) }
+    }
+
+    /// The limit for a plain XOR, or for any other gate.
+    pub fn of(self, parity: bool) -> u32 {
+        if parity { self.parity } else { self.threshold }
+    }
+
+    /// The most that an output weighs, so that a later gate can read any two.
+    pub fn heaviest_output(self) -> u8 {
+        if self.threshold >= 4 { HEAVIEST_WIRE } else { 1 }
+    }
+}
+
+/// Where a wire's noise comes from, and its weight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Noise {
+    /// An input bit or flip-flop, which holds up to this many rotations from elsewhere.
+    Source(u8),
+    /// So many rotations of this run.
+    Rotations(u8),
+}
+
+/// The worst weight that a sum can have.
+///
+/// The rotations of one run are independent, so their coefficients add as squares. A source may
+/// hold the very rotations that other sources hold, or that this run repeats, and equal rotations
+/// add in amplitude. At worst the first rotation of every source is the one with the largest
+/// coefficient, and the second the one with the next.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    squares: u32,
+    largest: [u32; HEAVIEST_WIRE as usize],
+    sources: [u32; HEAVIEST_WIRE as usize],
+}
+
+impl Tally {
+    pub fn weight(terms: impl IntoIterator<Item = (u32, Noise)>) -> u32 {
+        let mut tally = Self::default();
+        for (amplitude, noise) in terms {
+            match noise {
+                Noise::Source(weight) => {
+                    tally.sources[..weight.into()].iter_mut().for_each(|sum| *sum += amplitude);
+                }
+                Noise::Rotations(count) => (0..count).for_each(|_| tally.add_rotation(amplitude)),
+            }
+        }
+        let shared = tally.sources.iter().zip(tally.largest);
+        tally.squares + shared.map(|(source, own)| source * (source + 2 * own)).sum::<u32>()
+    }
+
+    fn add_rotation(&mut self, amplitude: u32) {
+        self.squares += amplitude * amplitude;
+        let [first, second] = self.largest;
+        self.largest = [first.max(amplitude), second.max(first.min(amplitude))];
+    }
+}

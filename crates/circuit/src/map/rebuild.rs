@@ -1,0 +1,59 @@
+//! Copies of a netlist that differ in their inputs or gates.
+
+use crate::{Lit, Netlist, Node, Value};
+
+impl Netlist {
+    /// The circuit without the input ports to which `public` gives a value, by their index. Those
+    /// values are folded into the gates.
+    pub fn with_public<'a>(&self, public: impl Fn(usize) -> Option<&'a Value>) -> Self {
+        self.rebuilt(public, Self::maj)
+    }
+
+    /// The circuit for noise limits that have no room for a sum of three.
+    pub(super) fn without_majorities(&self) -> Self {
+        self.rebuilt(
+            |_| None,
+            |copy, a, b, c| {
+                let differ = copy.xor(a, b);
+                copy.mux(differ, c, a)
+            },
+        )
+    }
+
+    fn rebuilt<'a>(
+        &self,
+        public: impl Fn(usize) -> Option<&'a Value>,
+        majority: impl Fn(&mut Self, Lit, Lit, Lit) -> Lit,
+    ) -> Self {
+        let mut copy = Self::new();
+        copy.set_source_gates(self.source_gates());
+        let mut lits = vec![Lit::FALSE; self.nodes().len()];
+        for (index, port) in self.inputs().iter().enumerate() {
+            let bits = match public(index) {
+                Some(value) => value.bits().iter().copied().map(Lit::constant).collect(),
+                None => copy.add_input(&port.name, port.width()),
+            };
+            port.bits.iter().zip(bits).for_each(|(old, new)| lits[old.node()] = new);
+        }
+        for flip_flop in self.flip_flops() {
+            lits[flip_flop.state.node()] = copy.add_flip_flop(flip_flop.initial);
+        }
+        let new = |lits: &[Lit], old: Lit| lits[old.node()] ^ old.is_inverted();
+        for (index, &node) in self.nodes().iter().enumerate() {
+            lits[index] = match node {
+                Node::Maj([a, b, c]) => {
+                    majority(&mut copy, new(&lits, a), new(&lits, b), new(&lits, c))
+                }
+                _ => copy.copy_gate(node, |old| new(&lits, old)).unwrap_or(lits[index]),
+            };
+        }
+        for flip_flop in self.flip_flops() {
+            copy.set_next(new(&lits, flip_flop.state), new(&lits, flip_flop.next));
+        }
+        for port in self.outputs() {
+            copy.add_output(&port.name, port.bits.iter().map(|&bit| new(&lits, bit)).collect());
+        }
+        copy.shrink();
+        copy
+    }
+}

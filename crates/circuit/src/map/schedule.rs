@@ -1,0 +1,147 @@
+//! Puts gates into levels that fill the machine, and their results into slots that are reused.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::mapped::{Mapped, Readers};
+
+/// Gates that run before they must hold a slot for longer, so only this many waves of them may.
+const WAVES_AHEAD: usize = 4;
+
+/// The time that a machine takes for a level of bootstraps.
+#[derive(Clone, Debug)]
+pub struct CostModel {
+    steps: Vec<(usize, f64)>,
+}
+
+impl CostModel {
+    /// Each step is a number of bootstraps and the time for up to that many, in ascending order.
+    /// The last is a full wave, and a larger level runs as full waves and a remainder.
+    pub fn new(steps: impl Into<Vec<(usize, f64)>>) -> Self {
+        let steps = steps.into();
+        assert!(
+            steps.is_sorted() && steps.last().is_some_and(|wave| wave.0 > 0),
+            "steps ascend to a wave"
+        );
+        Self { steps }
+    }
+
+    /// The bootstraps in a full wave.
+    pub fn wave(&self) -> usize {
+        self.steps[self.steps.len() - 1].0
+    }
+
+    /// The time for a level.
+    pub fn time(&self, bootstraps: usize) -> f64 {
+        self.round_up(bootstraps).1
+    }
+
+    /// The most bootstraps that take no longer than these, and their time.
+    fn round_up(&self, bootstraps: usize) -> (usize, f64) {
+        let (wave, wave_time) = self.steps[self.steps.len() - 1];
+        let (waves, rest) = (bootstraps / wave, bootstraps % wave);
+        let step = self.steps.iter().find(|step| rest > 0 && step.0 >= rest);
+        let (last, last_time) = step.copied().unwrap_or_default();
+        (waves * wave + last, waves as f64 * wave_time + last_time)
+    }
+}
+
+/// The gates of a mapped circuit, level by level. It has as many levels as the circuit is deep.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    gates: Vec<u32>,
+    starts: Vec<usize>,
+}
+
+/// Where a schedule keeps its values. A slot is written only in levels after its last reader's.
+#[derive(Clone, Debug)]
+pub struct Slots {
+    /// The slot of each signal. Sources keep theirs, which is their own number.
+    pub signals: Vec<u32>,
+    /// The slots of the outputs and then of the next state, to be written after the last level.
+    pub roots: Vec<u32>,
+    /// The number of slots.
+    pub count: usize,
+}
+
+impl Schedule {
+    /// Runs each gate as late as the depth allows, or earlier where a level has room for free.
+    pub fn new(mapped: &Mapped, cost: &CostModel, instances: usize) -> Self {
+        let instances = instances.max(1);
+        let (heights, readers) = (mapped.heights(), Readers::new(mapped));
+        let depth = heights.iter().copied().max().unwrap_or(0);
+        let mut waiting: Vec<u8> =
+            mapped.gates.iter().map(|sum| mapped.gates_in(sum).count() as u8).collect();
+        let by_urgency = |gate: u32| (heights[gate as usize], Reverse(gate));
+        let mut ready: BinaryHeap<_> = (0..waiting.len() as u32)
+            .filter(|&gate| waiting[gate as usize] == 0)
+            .map(by_urgency)
+            .collect();
+        let mut early_by_height = vec![0; depth as usize + 1];
+        let mut may_be_early = (WAVES_AHEAD * cost.wave()).div_ceil(instances);
+        let (mut gates, mut starts) = (Vec::with_capacity(waiting.len()), vec![0]);
+        for due in (1..=depth).rev() {
+            let start = gates.len();
+            may_be_early += early_by_height[due as usize];
+            while let Some(&(height, Reverse(gate))) = ready.peek() {
+                if height < due {
+                    let taken = (gates.len() - start) * instances;
+                    if may_be_early == 0 || taken + instances > cost.round_up(taken).0 {
+                        break;
+                    }
+                    may_be_early -= 1;
+                    early_by_height[height as usize] += 1;
+                }
+                gates.push(gate);
+                ready.pop();
+            }
+            for &reader in gates[start..].iter().flat_map(|&gate| readers.of(gate as usize)) {
+                waiting[reader as usize] -= 1;
+                if waiting[reader as usize] == 0 {
+                    ready.push(by_urgency(reader));
+                }
+            }
+            starts.push(gates.len());
+        }
+        Self { gates, starts }
+    }
+
+    /// Each level, as indices into [`Mapped::gates`].
+    pub fn levels(&self) -> impl Iterator<Item = &[u32]> {
+        self.starts.windows(2).map(|bounds| &self.gates[bounds[0]..bounds[1]])
+    }
+
+    /// The time for one cycle of so many instances.
+    pub fn time(&self, cost: &CostModel, instances: usize) -> f64 {
+        self.levels().map(|level| cost.time(level.len() * instances)).sum()
+    }
+
+    /// Gives each value a slot, taking back that of each gate once its last reader has run.
+    pub fn slots(&self, mapped: &Mapped) -> Slots {
+        let sources = mapped.sources();
+        let mut unread = vec![0_u32; mapped.gates.len()];
+        let sums = mapped.gates.iter().chain(&mapped.roots);
+        sums.flat_map(|sum| mapped.gates_in(sum)).for_each(|gate| unread[gate] += 1);
+        let mut signals: Vec<u32> = (0..mapped.signals() as u32).collect();
+        let (mut free, mut count) = (Vec::new(), sources);
+        let mut take = |free: &mut Vec<u32>| {
+            free.pop().unwrap_or_else(|| {
+                count += 1;
+                count as u32 - 1
+            })
+        };
+        for level in self.levels() {
+            level.iter().for_each(|&gate| signals[sources + gate as usize] = take(&mut free));
+            for operand in
+                level.iter().flat_map(|&gate| mapped.gates_in(&mapped.gates[gate as usize]))
+            {
+                unread[operand] -= 1;
+                if unread[operand] == 0 {
+                    free.push(signals[sources + operand]);
+                }
+            }
+        }
+        let roots = mapped.roots.iter().map(|_| take(&mut free)).collect();
+        Slots { signals, roots, count }
+    }
+}
