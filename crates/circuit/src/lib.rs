@@ -2,11 +2,15 @@
 //!
 //! This crate is internal to `oxtorus`, and holds no cryptography.
 
+mod builder;
 pub mod map;
 mod netlist;
 mod simulate;
 mod value;
 
+pub use builder::{
+    Amount, Bit, Body, BuildError, Field, Form, Int, Integer, Plain, Recording, Uint, Wires,
+};
 pub use netlist::{FlipFlop, Lit, Netlist, Node, Port};
 pub use simulate::Simulator;
 pub use value::{Value, ValueError};
