@@ -13,6 +13,7 @@ mod presets;
 mod program;
 mod random;
 mod ring;
+mod salt;
 mod security;
 mod server_key;
 mod torus;
@@ -27,6 +28,7 @@ pub use parameters::{
 };
 pub use program::{Level, Operation, Program, ProgramBuilder, Slot, Sum, Table, Term};
 pub use random::{MaskSeed, SecretRng};
+pub use salt::SALTS;
 pub use security::Security;
 pub use server_key::{KeyMaterial, ServerKey};
 pub use torus::{LOOKUP_OFFSET, MU, Word, Words, decode_message, encode_bit, encode_message};

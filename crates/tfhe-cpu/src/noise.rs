@@ -128,6 +128,11 @@ impl Noise {
         self.log2_failure_at(Margin::Eighth, weight)
     }
 
+    /// log2 of the failure rate of a sum of this weight at margin 1/4.
+    pub fn log2_xor_failure(&self, weight: u32) -> f64 {
+        self.log2_failure_at(Margin::Quarter, weight)
+    }
+
     /// log2 of the failure rate of a 4-bit lookup on a sum of this weight.
     pub fn log2_lookup_failure(&self, weight: u32) -> f64 {
         self.log2_failure_at(Margin::Lookup, weight)
