@@ -3,6 +3,7 @@
 //! This crate is internal to `oxtorus`, and holds no cryptography.
 
 mod builder;
+mod formats;
 pub mod map;
 mod netlist;
 mod simulate;
@@ -11,6 +12,7 @@ mod value;
 pub use builder::{
     Amount, Bit, Body, BuildError, Field, Form, Int, Integer, Plain, Recording, Uint, Wires,
 };
+pub use formats::{ReadError, marked_encoding, quoted};
 pub use netlist::{FlipFlop, Lit, Netlist, Node, Port};
 pub use simulate::Simulator;
 pub use value::{Value, ValueError};

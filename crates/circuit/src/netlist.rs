@@ -172,6 +172,13 @@ impl Netlist {
         }
     }
 
+    /// A circuit with no ports, and room for this many nodes.
+    pub fn with_capacity(nodes: usize) -> Self {
+        let mut netlist = Self { known_gates: HashTable::with_capacity(nodes), ..Self::new() };
+        netlist.nodes.reserve(nodes);
+        netlist
+    }
+
     /// Every node, each after its operands.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
@@ -356,7 +363,7 @@ impl Netlist {
         self.nodes.shrink_to_fit();
     }
 
-    fn push(&mut self, node: Node) -> Lit {
+    pub(crate) fn push(&mut self, node: Node) -> Lit {
         self.nodes.push(node);
         Lit::new(self.nodes.len() - 1, false)
     }

@@ -1,0 +1,53 @@
+//! What can be wrong with a circuit file.
+
+/// Why a circuit could not be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// The file could not be opened or read.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The file is malformed, or describes something that cannot be evaluated.
+    #[error("{}{message}", .line.map(|line| format!("line {line}: ")).unwrap_or_default())]
+    Invalid {
+        /// Counted from 1, if the fault has a line.
+        line: Option<u32>,
+        /// What was expected and found.
+        message: String,
+    },
+    /// The file is Verilog, and there is no `yosys` to synthesise it.
+    #[error(
+        "reading Verilog needs `yosys` on the PATH; install it (Debian: apt install yosys), \
+         or give the circuit as Yosys JSON, BLIF or AIGER"
+    )]
+    YosysMissing,
+}
+
+impl ReadError {
+    /// Line 0 stands for none.
+    pub(super) fn invalid(line: u32, message: String) -> Self {
+        Self::Invalid { line: (line != 0).then_some(line), message }
+    }
+}
+
+/// Returns a [`ReadError::Invalid`] with this line and message.
+macro_rules! bail {
+    ($line:expr, $($message:tt)+) => {
+        return Err($crate::ReadError::invalid($line, format!($($message)+)))
+    };
+}
+pub(super) use bail;
+
+/// A user's text as a message shows it: between backticks, shortened, and with control characters escaped.
+pub fn quoted(text: &str) -> String {
+    let mut characters = text.chars();
+    let mut shown = String::from('`');
+    for character in characters.by_ref().take(80) {
+        if character.is_control() {
+            shown.extend(character.escape_debug())
+        } else {
+            shown.push(character)
+        }
+    }
+    shown + if characters.next().is_some() { "…`" } else { "`" }
+}

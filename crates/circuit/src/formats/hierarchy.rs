@@ -1,0 +1,203 @@
+//! Expands instances of modules, until one module holds the whole circuit.
+
+use hashbrown::HashMap;
+
+use super::error::bail;
+use super::module::{Module, Net, Register, check_size};
+use super::ports::Naming;
+use super::resolve::resolve;
+use super::{MAX_NESTING, Result, cells, quoted};
+use crate::{Lit, Netlist, Node};
+
+/// An instance whose module and ports have been looked up.
+struct Link {
+    module: usize,
+    /// Pairs of the outer net and the inner one.
+    inputs: Vec<(Net, Net)>,
+    outputs: Vec<(Net, Net)>,
+    line: u32,
+}
+
+/// What a module amounts to with everything inside it.
+#[derive(Clone, Copy)]
+struct Extent {
+    source_gates: usize,
+    size: usize,
+    nesting: usize,
+}
+
+/// Turns the module at index `top` into a netlist.
+pub fn elaborate(mut modules: Vec<Module>, top: usize, naming: Naming) -> Result<Netlist> {
+    let links = link_all(&modules, top)?;
+    let mut flat = std::mem::take(&mut modules[top]);
+    // Each expanded module, with the first of its nets in `flat`. It is also the list of work to do.
+    let mut scopes = vec![(top, 0)];
+    let mut done = 0;
+    while let Some(&(outer, outer_base)) = scopes.get(done) {
+        for link in &links[outer] {
+            let base = copy_into(&mut flat, &modules[link.module]);
+            let inputs =
+                link.inputs.iter().map(|(outer, inner)| (outer_base + outer, base + inner));
+            let outputs =
+                link.outputs.iter().map(|(outer, inner)| (base + inner, outer_base + outer));
+            for (from, to) in inputs.chain(outputs) {
+                let signal = flat.read(from, link.line);
+                flat.drive(to, signal, link.line);
+            }
+            scopes.push((link.module, base));
+        }
+        done += 1;
+    }
+    let describe_top = flat.describe;
+    flat.describe =
+        Box::new(move |net| match scopes[scopes.partition_point(|&(_, base)| base <= net) - 1] {
+            (_, 0) => describe_top(net),
+            (index, base) => format!(
+                "{} of module {}",
+                (modules[index].describe)(net - base),
+                quoted(&modules[index].name)
+            ),
+        });
+    resolve(flat, naming)
+}
+
+/// Adds one instance's gates, and returns the first of its nets.
+fn copy_into(flat: &mut Module, module: &Module) -> Net {
+    let base = flat.add_nets(module.wires.len());
+    let mut copies: Vec<Lit> = Vec::with_capacity(module.gates.nodes().len());
+    let copy_of = |copies: &[Lit], lit: Lit| copies[lit.node()] ^ lit.is_inverted();
+    for &node in module.gates.nodes() {
+        copies.push(match node {
+            Node::Input(net) => flat.read(base + net as Net, module.wires[net as Net].line),
+            Node::FlipFlop(index) => {
+                // A cell reads its clock before it adds its register.
+                let Register { output, clock, initial } = module.registers[index as usize];
+                let clock = clock.map(|clock| copy_of(&copies, clock));
+                flat.add_register(Register { output: base + output, clock, initial })
+            }
+            gate => flat.gates.copy_gate(gate, |lit| copy_of(&copies, lit)).unwrap_or(Lit::FALSE),
+        });
+    }
+    for flip_flop in module.gates.flip_flops() {
+        flat.gates.set_next(copy_of(&copies, flip_flop.state), copy_of(&copies, flip_flop.next));
+    }
+    for (net, wire) in module.wires.iter().enumerate().filter(|(_, wire)| wire.driven) {
+        flat.drive(base + net, copy_of(&copies, wire.lit), wire.line);
+    }
+    flat.conflict = flat.conflict.or(module.conflict.map(|(net, line)| (base + net, line)));
+    flat.source_gates += module.source_gates;
+    base
+}
+
+/// The links of every module that `top` needs. A few lines can describe an endless or enormous circuit, so this
+/// measures it before anything is expanded.
+fn link_all(modules: &[Module], top: usize) -> Result<Vec<Vec<Link>>> {
+    let library = Library::new(modules)?;
+    let mut links: Vec<Vec<Link>> = modules.iter().map(|_| Vec::new()).collect();
+    let mut extents: Vec<Option<Extent>> = vec![None; modules.len()];
+    let mut entered = vec![false; modules.len()];
+    let mut pending = vec![top];
+    while let Some(&index) = pending.last() {
+        let module = &modules[index];
+        if !std::mem::replace(&mut entered[index], true) {
+            links[index] = library.link(module)?;
+            for link in &links[index] {
+                if entered[link.module] && extents[link.module].is_none() {
+                    bail!(
+                        link.line,
+                        "module {} contains itself",
+                        quoted(&modules[link.module].name)
+                    );
+                }
+                pending.push(link.module);
+            }
+            continue;
+        }
+        pending.pop();
+        if extents[index].is_some() {
+            continue;
+        }
+        let mut extent =
+            Extent { source_gates: module.source_gates, size: module.size(), nesting: 0 };
+        for link in &links[index] {
+            let inner = extents[link.module].expect("inner modules are measured first");
+            extent.source_gates += inner.source_gates;
+            extent.size += inner.size + link.inputs.len() + link.outputs.len();
+            extent.nesting = extent.nesting.max(inner.nesting + 1);
+            check_size(extent.source_gates, extent.size, link.line)?;
+            if extent.nesting > MAX_NESTING {
+                bail!(link.line, "modules are nested deeper than the limit of {MAX_NESTING}");
+            }
+        }
+        extents[index] = Some(extent);
+    }
+    Ok(links)
+}
+
+/// Finds modules and their ports by name.
+struct Library<'m> {
+    modules: HashMap<&'m str, (usize, bool)>,
+    /// By module and name: the port's nets, and whether it is an input.
+    ports: HashMap<(usize, &'m str), (&'m [Net], bool)>,
+}
+
+impl<'m> Library<'m> {
+    fn new(modules: &'m [Module]) -> Result<Self> {
+        let mut library = Self { modules: HashMap::new(), ports: HashMap::new() };
+        for (index, module) in modules.iter().enumerate() {
+            if library.modules.insert(&module.name, (index, module.is_black_box)).is_some() {
+                bail!(0, "module {} is defined twice", quoted(&module.name));
+            }
+            // A name that is both an output and an input is connected as an input.
+            for (ports, is_input) in [(&module.outputs, false), (&module.inputs, true)] {
+                library.ports.extend(
+                    ports.iter().map(|port| ((index, &*port.name), (&port.nets[..], is_input))),
+                );
+            }
+        }
+        Ok(library)
+    }
+
+    fn link(&self, outer: &Module) -> Result<Vec<Link>> {
+        let links = outer.instances.iter().map(|instance| {
+            let (name, line) = (&*instance.module, instance.line);
+            let module = match self.modules.get(name) {
+                None => {
+                    bail!(line, "unknown cell or module {}{}", quoted(name), cells::advice(name))
+                }
+                Some((_, true)) => {
+                    bail!(line, "module {} is a black box; add its definition", quoted(name))
+                }
+                Some(_) if instance.has_parameters => {
+                    bail!(
+                        line,
+                        "module {} is given parameters; run `hierarchy` in Yosys to apply them",
+                        quoted(name)
+                    )
+                }
+                Some(&(module, false)) => module,
+            };
+            let mut link = Link { module, inputs: Vec::new(), outputs: Vec::new(), line };
+            for connection in
+                instance.connections.iter().filter(|connection| !connection.nets.is_empty())
+            {
+                let Some(&(nets, is_input)) = self.ports.get(&(module, &*connection.name)) else {
+                    bail!(line, "module {} has no port {}", quoted(name), quoted(&connection.name));
+                };
+                if nets.len() != connection.nets.len() {
+                    let (port, expected, found) =
+                        (quoted(&connection.name), nets.len(), connection.nets.len());
+                    bail!(
+                        line,
+                        "port {port} of module {} has {expected} bits, but is given {found}",
+                        quoted(name)
+                    );
+                }
+                let pairs = if is_input { &mut link.inputs } else { &mut link.outputs };
+                pairs.extend(connection.nets.iter().copied().zip(nets.iter().copied()));
+            }
+            Ok(link)
+        });
+        links.collect()
+    }
+}

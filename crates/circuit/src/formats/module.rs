@@ -1,0 +1,139 @@
+//! A circuit as files describe it: nets that may be read before they are driven.
+
+use std::borrow::Cow;
+
+use super::error::bail;
+use super::{MAX_GATES, MAX_NODES, Result};
+use crate::{Lit, Netlist, Node};
+
+/// An index into [`Module::wires`].
+pub type Net = usize;
+/// The net that is always 0.
+pub const ZERO: Net = 0;
+/// The net that is always 1.
+pub const ONE: Net = 1;
+
+#[derive(Clone, Copy, Default)]
+pub struct Wire {
+    /// Its driver, or else the placeholder that its readers were given, or else the constant 0.
+    pub lit: Lit,
+    pub driven: bool,
+    /// The line that drives it, or else the first that reads it; 0 if unknown.
+    pub line: u32,
+}
+
+/// A port of a module, or what an instance connects to it.
+pub struct Bus<'a> {
+    pub name: Cow<'a, str>,
+    pub nets: Vec<Net>,
+    pub line: u32,
+}
+
+/// A use of another module.
+pub struct Instance<'a> {
+    pub module: Cow<'a, str>,
+    pub connections: Vec<Bus<'a>>,
+    /// It sets parameters, which the module's gates do not reflect.
+    pub has_parameters: bool,
+    pub line: u32,
+}
+
+/// What a flip-flop of [`Module::gates`] has beyond its next state.
+#[derive(Clone, Copy)]
+pub struct Register {
+    pub output: Net,
+    /// Rises when the flip-flop ticks; `None` if the file names no clock.
+    pub clock: Option<Lit>,
+    pub initial: bool,
+}
+
+pub struct Module<'a> {
+    pub name: Cow<'a, str>,
+    /// Here a [`Node::Input`] is the placeholder of the net with that number.
+    pub gates: Netlist,
+    pub wires: Vec<Wire>,
+    pub registers: Vec<Register>,
+    pub inputs: Vec<Bus<'a>>,
+    pub outputs: Vec<Bus<'a>>,
+    pub instances: Vec<Instance<'a>>,
+    pub source_gates: usize,
+    /// Only the ports are known.
+    pub is_black_box: bool,
+    /// How a message refers to a net, as in "net `carry`". It may be slow.
+    pub describe: Box<dyn Fn(Net) -> String + 'a>,
+    /// The first net that got a second driver, with that driver's line. Nets may have no names until later.
+    pub conflict: Option<(Net, u32)>,
+}
+
+impl Default for Module<'_> {
+    fn default() -> Self {
+        Self {
+            name: Cow::default(),
+            gates: Netlist::new(),
+            wires: [Lit::FALSE, Lit::TRUE].map(|lit| Wire { lit, driven: true, line: 0 }).to_vec(),
+            registers: Vec::new(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            instances: Vec::new(),
+            source_gates: 0,
+            is_black_box: false,
+            describe: Box::new(|net| format!("net {net}")),
+            conflict: None,
+        }
+    }
+}
+
+impl Module<'_> {
+    /// Adds undriven nets, and returns the first.
+    pub fn add_nets(&mut self, count: usize) -> Net {
+        let first = self.wires.len();
+        self.wires.resize(first + count, Wire::default());
+        first
+    }
+
+    /// The signal on a net, whether or not its driver is known yet.
+    pub fn read(&mut self, net: Net, line: u32) -> Lit {
+        let wire = &mut self.wires[net];
+        if !wire.driven && wire.lit == Lit::FALSE {
+            *wire = Wire { lit: self.gates.push(Node::Input(net as u32)), driven: false, line };
+        }
+        wire.lit
+    }
+
+    /// Gives a net its driver. A constant in place of the net leaves the driver unconnected.
+    pub fn drive(&mut self, net: Net, lit: Lit, line: u32) {
+        if !self.wires[net].driven {
+            self.wires[net] = Wire { lit, driven: true, line };
+        } else if net > ONE {
+            self.conflict.get_or_insert((net, line));
+        }
+    }
+
+    /// Drives a net with what the file counts as one gate.
+    pub fn add_gate(&mut self, output: Net, lit: Lit, line: u32) -> Result<()> {
+        self.drive(output, lit, line);
+        self.source_gates += 1;
+        check_size(self.source_gates, self.size(), line)
+    }
+
+    /// Adds a flip-flop and returns its state, for [`Netlist::set_next`]. The caller drives its output.
+    pub fn add_register(&mut self, register: Register) -> Lit {
+        self.registers.push(register);
+        self.gates.add_flip_flop(false)
+    }
+
+    /// A measure of the memory that one instance takes.
+    pub fn size(&self) -> usize {
+        self.wires.len() + self.gates.nodes().len()
+    }
+}
+
+pub fn check_size(source_gates: usize, size: usize, line: u32) -> Result<()> {
+    if source_gates > MAX_GATES || size > MAX_NODES {
+        bail!(
+            line,
+            "the circuit is over the limit of {MAX_GATES} gates, or {MAX_NODES} nets and simple gates"
+        );
+    }
+    Ok(())
+}
