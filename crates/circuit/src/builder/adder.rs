@@ -56,6 +56,12 @@ impl Addends {
             let half = 1 << level;
             for block in runs.chunks_mut(2 * half).filter(|block| block.len() > half) {
                 let lower = block[half - 1];
+                if (half + 1..=2 * half).contains(&self.columns.len()) {
+                    // At the last level a sum bit and its carry share a bootstrap, whose noise
+                    // budget has room for two gate outputs but not for two inputs.
+                    let [x, y] = block[half];
+                    block[half] = [x & y, x | y];
+                }
                 for run in &mut block[half..] {
                     *run = lower.map(|bit| Bit::majority(run[0], run[1], bit));
                 }

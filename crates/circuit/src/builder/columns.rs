@@ -11,6 +11,9 @@ use super::recorder::{self, Form};
 /// hidden behind other work.
 const TALL_COLUMN: usize = 9;
 
+/// Recoding pays for itself from about this many secret bits in each factor.
+const BOOTH_BITS: usize = 12;
+
 pub(super) fn add(a: &[Bit], b: &[Bit]) -> Vec<Bit> {
     add_or_subtract(a, b, false)
 }
@@ -30,14 +33,16 @@ fn add_or_subtract(a: &[Bit], b: &[Bit], negative: bool) -> Vec<Bit> {
 }
 
 pub(super) fn multiply(a: &[Bit], b: &[Bit]) -> Vec<Bit> {
-    let width = a.len();
-    let mut columns = Columns::new(width);
-    let b_terms = terms(b);
-    for x in terms(a) {
-        for y in b_terms.iter().take_while(|y| x.column + y.column < width) {
-            let (column, negative) = (x.column + y.column, x.negative != y.negative);
-            columns.add(Term { bit: x.bit & y.bit, column, negative });
-        }
+    let mut columns = Columns::new(a.len());
+    let is_long = |word| {
+        terms(word).iter().filter(|term| term.bit.as_public().is_none()).count() >= BOOTH_BITS
+    };
+    // A square has each product twice, which halves its columns for free.
+    let is_square = a.iter().zip(b).all(|(a, &b)| a.is(b));
+    if is_long(a) && is_long(b) && !is_square {
+        columns.add_booth_rows(a, b);
+    } else {
+        columns.add_bit_products(a, b);
     }
     columns.total()
 }
@@ -119,6 +124,38 @@ impl Columns {
             for term in terms(word) {
                 self.add(Term { negative: term.negative != negative, ..term });
             }
+        }
+    }
+
+    fn add_bit_products(&mut self, a: &[Bit], b: &[Bit]) {
+        let b_terms = terms(b);
+        for x in terms(a) {
+            for y in b_terms.iter().take_while(|y| x.column + y.column < a.len()) {
+                let (column, negative) = (x.column + y.column, x.negative != y.negative);
+                self.add(Term { bit: x.bit & y.bit, column, negative });
+            }
+        }
+    }
+
+    /// Booth's recoding of `b` into digits from −2 to 2. A row's bit takes two bootstraps, as the two
+    /// products that it replaces do, and there are half as many bits to count.
+    fn add_booth_rows(&mut self, a: &[Bit], b: &[Bit]) {
+        let doubled = |word: &[Bit]| [&[Bit::FALSE], word].concat();
+        let (twice_a, twice_b) = (doubled(a), doubled(b));
+        for column in (0..b.len()).step_by(2) {
+            // The digit is low + middle − 2·high.
+            let [low, middle, high] =
+                [twice_b[column], b[column], b[(column + 1).min(b.len() - 1)]];
+            let is_one = low ^ middle;
+            let is_two = high ^ Bit::majority(high, middle, low);
+            let minus = Bit::majority(high, !middle, !low);
+            let row: Vec<Bit> = (0..a.len() - column)
+                .map(|i| (a[i] & is_one) ^ minus ^ (twice_a[i] & is_two))
+                .collect();
+            for term in terms(&row) {
+                self.add(Term { column: column + term.column, ..term });
+            }
+            self.add(Term { bit: minus, column, negative: false });
         }
     }
 
