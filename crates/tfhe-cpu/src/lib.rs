@@ -5,9 +5,13 @@
 
 mod batch;
 mod client_key;
+mod cpu;
 mod error;
+mod fft;
 mod gate;
 mod noise;
+mod ntt;
+pub mod oracle;
 mod parameters;
 mod presets;
 mod program;
@@ -16,10 +20,12 @@ mod ring;
 mod salt;
 mod security;
 mod server_key;
+mod simd;
 mod torus;
 
 pub use batch::{Batch, SeededBatch, Shape};
 pub use client_key::{ClientKey, KeyId};
+pub use cpu::{Arithmetic, CpuKey};
 pub use error::{Error, Result};
 pub use gate::{GATE_TABLE, Gate, GateForm, GateRow};
 pub use noise::{Noise, TARGET_LOG2_FAILURE};
@@ -31,4 +37,5 @@ pub use random::{MaskSeed, SecretRng};
 pub use salt::SALTS;
 pub use security::Security;
 pub use server_key::{KeyMaterial, ServerKey};
+pub use simd::InstructionSet;
 pub use torus::{LOOKUP_OFFSET, MU, Word, Words, decode_message, encode_bit, encode_message};

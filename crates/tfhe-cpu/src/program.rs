@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::{Error, GATE_TABLE, Gate, GateForm, GateRow, Result};
+use crate::{Batch, Error, GATE_TABLE, Gate, GateForm, GateRow, Result, Shape};
 
 /// Sixteen top-aligned values: coefficient `i` of the test polynomial is `table[16 * i / N]`.
 pub type Table = [u64; 16];
@@ -172,6 +172,19 @@ impl Program {
             }
         }
         Ok(())
+    }
+
+    /// [`Self::check_buffers`] for batches, which must all have one shape.
+    pub(crate) fn check_batches(
+        &self,
+        shape: Shape,
+        instances: usize,
+        inputs: &[&Batch],
+        output: &Batch,
+    ) -> Result<()> {
+        inputs.iter().chain([&output]).try_for_each(|batch| shape.check(batch.shape()))?;
+        let lengths: Vec<_> = inputs.iter().map(|input| input.len()).collect();
+        self.check_buffers(instances, &lengths, output.len())
     }
 
     fn level(&self, range: Range<usize>) -> Level<'_> {

@@ -42,6 +42,10 @@ pub trait Word: bytemuck::Pod + zeroize::DefaultIsZeroes + Debug + Eq + Send + S
     fn minus(self, other: Self) -> Self;
     /// The wrapping product with an integer.
     fn times(self, factor: i32) -> Self;
+    /// The logical shift by fewer than `BITS` bits.
+    fn shifted_right(self, bits: u32) -> Self;
+    /// The shift by fewer than `BITS` bits.
+    fn shifted_left(self, bits: u32) -> Self;
     /// The wrapping negation.
     #[inline(always)]
     fn negated(self) -> Self {
@@ -82,6 +86,14 @@ macro_rules! impl_word {
             #[inline(always)]
             fn times(self, factor: i32) -> Self {
                 self.wrapping_mul(factor as Self)
+            }
+            #[inline(always)]
+            fn shifted_right(self, bits: u32) -> Self {
+                self >> bits
+            }
+            #[inline(always)]
+            fn shifted_left(self, bits: u32) -> Self {
+                self << bits
             }
             fn into_words(words: Vec<Self>) -> Words {
                 Words::$variant(words)
