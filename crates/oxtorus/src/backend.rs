@@ -1,0 +1,86 @@
+//! The choice of where and how to evaluate.
+
+use crate::Arithmetic;
+
+/// Where an [`Evaluator`](crate::Evaluator) runs. Every choice gives the same ciphertexts, bit for
+/// bit, except that the FFT adds a little noise of its own on a 64-bit ring.
+///
+/// ```
+/// # use oxtorus::{Arithmetic, Backend};
+/// let two_cards_with_slow_f64 = Backend::gpus([0, 1]).arithmetic(Arithmetic::Ntt);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Backend {
+    pub(crate) target: Target,
+    pub(crate) arithmetic: Option<Arithmetic>,
+    pub(crate) portable: bool,
+    pub(crate) memory_limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Cpu,
+    Gpus(Vec<usize>),
+    Emulated(usize),
+}
+
+impl Backend {
+    /// The first GPU in a build with the feature `cuda`, and the CPU in any other.
+    ///
+    /// The build alone decides: a GPU that cannot be used is an error.
+    pub fn auto() -> Self {
+        if cfg!(feature = "cuda") { Self::gpu(0) } else { Self::cpu() }
+    }
+
+    /// The CPU, on the threads of the current rayon pool.
+    pub fn cpu() -> Self {
+        Self::on(Target::Cpu)
+    }
+
+    /// The GPU that the driver lists at `index`.
+    pub fn gpu(index: usize) -> Self {
+        Self::gpus([index])
+    }
+
+    /// Several GPUs. Each gets a copy of the key and an equal share of every batch.
+    pub fn gpus(indices: impl IntoIterator<Item = usize>) -> Self {
+        Self::on(Target::Gpus(indices.into_iter().collect()))
+    }
+
+    /// `count` GPUs emulated on the CPU, for tests. This needs the feature `emulate`, and is slow.
+    pub fn emulated(count: usize) -> Self {
+        Self::on(Target::Emulated(count))
+    }
+
+    fn on(target: Target) -> Self {
+        Self { target, arithmetic: None, portable: false, memory_limit: None }
+    }
+
+    /// Chooses how polynomials are multiplied. The default is the FFT, or the NTT for a custom
+    /// 32-bit gadget that the FFT would not multiply exactly.
+    pub fn arithmetic(self, arithmetic: Arithmetic) -> Self {
+        Self { arithmetic: Some(arithmetic), ..self }
+    }
+
+    /// Uses the kernels for sm_75 and later even on a card that has faster ones.
+    pub fn portable(self) -> Self {
+        Self { portable: true, ..self }
+    }
+
+    /// Uses at most this many bytes on each GPU, keys included.
+    pub fn memory_limit(self, bytes: usize) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// Whether this is the CPU.
+    pub fn is_cpu(&self) -> bool {
+        self.target == Target::Cpu
+    }
+}
+
+impl Default for Backend {
+    fn default() -> Self {
+        Self::auto()
+    }
+}

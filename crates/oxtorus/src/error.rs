@@ -1,0 +1,68 @@
+//! The one error type.
+
+use crate::{Gate, KeyId, SchemeError};
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Each message says what was expected, what was found and what to do.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its fields")]
+pub enum Error {
+    /// Parameters or data that the scheme does not allow.
+    #[error(transparent)]
+    Scheme(#[from] SchemeError),
+    /// Ciphertexts made with another secret key.
+    #[error(
+        "expected ciphertexts of key {expected}, found key {found}; \
+         use the keys that they were encrypted for"
+    )]
+    WrongKey { expected: KeyId, found: KeyId },
+    /// Ciphertexts of another parameter set.
+    #[error(
+        "expected ciphertexts of parameter set {expected}, found {found}; \
+         use the keys that they were encrypted for"
+    )]
+    WrongParameters { expected: String, found: String },
+    /// The operands of one call differ in length.
+    #[error("expected {expected} elements in every operand, found {found} in one")]
+    WrongLength { expected: usize, found: usize },
+    /// A call that takes a list of operands got none.
+    #[error("expected at least one operand, found none")]
+    NoOperands,
+    /// A gate got too few or too many inputs.
+    #[error("{gate} takes {} input(s), found {found}", gate.arity())]
+    WrongArity { gate: Gate, found: usize },
+    /// A range that does not lie inside a batch.
+    #[error("expected a range within 0..{len}, found {start}..{end}")]
+    OutOfRange { start: usize, end: usize, len: usize },
+    /// A small integer that is, or could become, negative or too large.
+    #[error("{what} can be {found}, expected 0 to {largest}")]
+    ValueOutOfRange { what: String, found: i64, largest: u8 },
+    /// A bootstrap of this much noise would fail more often than the parameter set promises.
+    #[error(
+        "the noise weight would be {found}, expected at most {budget}; \
+         bootstrap an operand first, or use smaller factors"
+    )]
+    TooNoisy { budget: u32, found: u64 },
+    /// The parameter set is too noisy for lookup tables.
+    #[error("parameter set {0} has no room for small integers; use lut128")]
+    NoLookups(String),
+    /// A stream was asked for on a device that the evaluator does not have.
+    #[error("expected a device below {count}, its position in the back end's list, found {found}")]
+    NoSuchDevice { count: usize, found: usize },
+    /// Resident data was given to a stream of another device.
+    #[error("the data is resident on another device; download it and upload it to this stream")]
+    WrongDevice,
+    /// A GPU has too little free memory.
+    #[error("{0}")]
+    OutOfMemory(String),
+    /// A GPU cannot be used, or failed.
+    #[error("{0}")]
+    Gpu(String),
+}
+
+pub(crate) fn check_length(expected: usize, found: usize) -> Result<()> {
+    if expected == found { Ok(()) } else { Err(Error::WrongLength { expected, found }) }
+}

@@ -1,0 +1,112 @@
+//! Element-wise calls: element i of the result comes from element i of each operand.
+//!
+//! Gates and lookups are written once, against [`Elementwise`], for the evaluator and for streams.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use oxtorus_tfhe_cpu::{Program, ProgramBuilder, Slot};
+
+use crate::device::{Buffer, Queue};
+use crate::encrypted::Header;
+use crate::error::check_length;
+use crate::key::KeyTag;
+use crate::{Encrypted, Result};
+
+/// Adds the operation of one element, given its index in the batch and its slot in every buffer.
+type Emit<'a> = Box<dyn Fn(&mut ProgramBuilder, usize, u32) + Sync + 'a>;
+
+/// The operations of an element-wise call, for any part of its batch.
+pub(crate) struct Job<'a> {
+    len: usize,
+    uniform: bool,
+    emit: Emit<'a>,
+}
+
+impl<'a> Job<'a> {
+    /// The same operation, on slot 0, for each of `len` elements.
+    pub fn uniform(len: usize, emit: impl Fn(&mut ProgramBuilder) + Sync + 'a) -> Self {
+        Self { len, uniform: true, emit: Box::new(move |builder, _, _| emit(builder)) }
+    }
+
+    /// An operation for each of `items`, on the slot that it is given.
+    pub fn each<T: Sync>(
+        items: &'a [T],
+        emit: impl Fn(&mut ProgramBuilder, &T, u32) + Sync + 'a,
+    ) -> Self {
+        let emit: Emit = Box::new(move |builder, index, slot| emit(builder, &items[index], slot));
+        Self { len: items.len(), uniform: false, emit }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The program for buffers that hold just `elements`, and the number of its instances.
+    pub fn program(&self, elements: Range<usize>) -> Result<(Program, usize)> {
+        let (operations, instances) =
+            if self.uniform { (1, elements.len()) } else { (elements.len(), 1) };
+        let mut builder = ProgramBuilder::new();
+        for (slot, index) in (0..).zip(elements.take(operations)) {
+            (self.emit)(&mut builder, index, slot);
+        }
+        Ok((builder.finish()?, instances))
+    }
+
+    /// Queues the work on buffers that hold just `elements`.
+    pub fn enqueue(
+        &self,
+        queue: &Queue,
+        elements: Range<usize>,
+        inputs: &[&Buffer],
+        output: &mut Buffer,
+    ) -> Result<()> {
+        let (program, instances) = self.program(elements)?;
+        queue.run(&queue.prepare(&Arc::new(program))?, instances, inputs, output)
+    }
+}
+
+/// The most operands of one call.
+pub(crate) const MAX_OPERANDS: usize = Slot::BUFFERS - 1;
+
+/// Slot `index` of each operand's buffer.
+pub(crate) fn operand_slots(index: u32) -> [Slot; MAX_OPERANDS] {
+    [1, 2, 3].map(|buffer| Slot::new(buffer, index))
+}
+
+/// Something that runs element-wise calls on ciphertexts in its own kind of memory.
+pub(crate) trait Elementwise {
+    /// Ciphertexts of type `T` as this takes and returns them.
+    type Held<T: Encrypted>;
+
+    fn key(&self) -> &KeyTag;
+
+    fn header<T: Encrypted>(held: &Self::Held<T>) -> Header<'_, T::Label>;
+
+    /// Runs `job` on operands that passed [`Self::labels`].
+    fn execute<T: Encrypted>(
+        &self,
+        job: &Job,
+        operands: &[&Self::Held<T>],
+        label: T::Label,
+    ) -> Result<Self::Held<T>>;
+
+    /// The labels of operands, which must be of this key and have `len` elements each.
+    fn labels<'a, T: Encrypted>(
+        &self,
+        len: usize,
+        operands: &[&'a Self::Held<T>],
+    ) -> Result<Vec<&'a T::Label>> {
+        let checked = |header: Header<'a, T::Label>| {
+            self.key().check(header.key)?;
+            check_length(len, header.len)?;
+            Ok(header.label)
+        };
+        operands.iter().map(|operand| checked(Self::header(operand))).collect()
+    }
+
+    /// The length of the first operand.
+    fn first_len<T: Encrypted>(operands: &[&Self::Held<T>]) -> Result<usize> {
+        operands.first().map(|first| Self::header(first).len).ok_or(crate::Error::NoOperands)
+    }
+}

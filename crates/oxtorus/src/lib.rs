@@ -1,0 +1,48 @@
+//! Fully homomorphic encryption (TFHE) on NVIDIA GPUs, with every kernel written in Rust.
+//!
+//! A client makes a [`ClientKey`], encrypts with it, and hands the [`ServerKey`] to a server. The
+//! server computes on the ciphertexts with an [`Evaluator`], on the CPU or on GPUs, and learns
+//! nothing about them.
+//!
+//! ```
+//! use oxtorus::{Backend, ClientKey, Evaluator, params};
+//!
+//! let client = ClientKey::generate(params::BOOL_128)?;
+//! let x = client.encrypt_bits(&[true, false, true]);
+//! let y = client.encrypt_bits(&[true, true, false]);
+//!
+//! let server = Evaluator::new(&client.server_key(), &Backend::auto())?;
+//! let z = server.nand(&x, &y)?;
+//!
+//! assert_eq!(client.decrypt_bits(&z)?, [false, true, true]);
+//! # Ok::<(), oxtorus::Error>(())
+//! ```
+//!
+//! The GPU needs the feature `cuda`. Without it nothing of CUDA is needed to build or run.
+
+mod backend;
+mod bits;
+mod device;
+mod encrypted;
+mod error;
+mod evaluator;
+mod gates;
+mod job;
+mod key;
+mod lookup;
+pub mod params;
+mod small_ints;
+mod stream;
+
+pub use oxtorus_tfhe_cpu::{Arithmetic, Error as SchemeError, Gate, KeyId, Parameters};
+
+pub use backend::Backend;
+pub use bits::Bits;
+pub use encrypted::{Elements, Encrypted, Resident};
+pub use error::{Error, Result};
+pub use evaluator::Evaluator;
+pub use gates::Operand;
+pub use key::{ClientKey, ServerKey};
+pub use lookup::Table;
+pub use small_ints::SmallInts;
+pub use stream::{Event, Pending, Stream};
