@@ -51,9 +51,8 @@ impl Emitter {
 
     /// Takes the outputs and then the flip-flops' next values, and drops the gates they do not need.
     pub fn finish(mut self, roots: impl Iterator<Item = Sum>) -> Mapped {
-        let state_weights = self.mapped.state_weights().to_vec();
         let allowed = std::iter::repeat_n(self.limits.heaviest_output(), self.mapped.output_width)
-            .chain(state_weights);
+            .chain(std::iter::repeat(self.mapped.state_weight()));
         for (mut wire, allowed) in roots.zip(allowed) {
             if self.mapped.weight(&wire) > allowed.into() {
                 wire = self.refresh(&wire);

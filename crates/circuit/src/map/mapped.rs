@@ -2,17 +2,18 @@
 
 use super::noise::{Limits, Noise, Tally};
 use super::sum::Sum;
+use crate::Netlist;
 
 /// A circuit whose every gate is one bootstrap of a [`Sum`].
 ///
 /// Its signals are the input bits, the flip-flops and then the gates, each after those it reads.
 /// The weights hold if no two gates bootstrap the same ciphertext. Their sums all differ, but
 /// sources may be equal, so whoever runs it must keep apart the gates that read a source.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub struct Mapped {
-    /// The weight of each input bit, then of each flip-flop.
-    source_weights: Vec<u8>,
     input_width: usize,
+    flip_flops: usize,
+    state_weight: u8,
     pub(super) output_width: usize,
     pub(super) gates: Vec<Sum>,
     /// The wires of the output bits, then of the flip-flops' next values.
@@ -20,17 +21,25 @@ pub struct Mapped {
 }
 
 impl Mapped {
-    pub(super) fn new(source_weights: Vec<u8>, input_width: usize, output_width: usize) -> Self {
-        Self { source_weights, input_width, output_width, gates: Vec::new(), roots: Vec::new() }
+    /// The netlist's inputs and flip-flops, with no gates or roots yet.
+    pub(super) fn of_sources(netlist: &Netlist, state_weight: u8) -> Self {
+        Self {
+            input_width: netlist.input_width(),
+            flip_flops: netlist.flip_flops().len(),
+            state_weight,
+            output_width: netlist.output_bits().count(),
+            gates: Vec::new(),
+            roots: Vec::new(),
+        }
     }
 
     pub(super) fn without_logic(&self) -> Self {
-        Self::new(self.source_weights.clone(), self.input_width, self.output_width)
+        Self { gates: Vec::new(), roots: Vec::new(), ..*self }
     }
 
     /// The number of input bits and flip-flops, which is the signal of the first gate.
     pub fn sources(&self) -> usize {
-        self.source_weights.len()
+        self.input_width + self.flip_flops
     }
 
     /// The number of sources and gates.
@@ -53,18 +62,17 @@ impl Mapped {
         &self.roots[self.output_width..]
     }
 
-    /// The most that each flip-flop weighs.
-    pub fn state_weights(&self) -> &[u8] {
-        &self.source_weights[self.input_width..]
+    /// The most that a flip-flop weighs.
+    pub fn state_weight(&self) -> u8 {
+        self.state_weight
     }
 
     /// The worst noise weight of a gate's sum or of a wire, whichever ciphertexts the sources share.
     pub fn weight(&self, sum: &Sum) -> u32 {
-        Tally::weight(sum.terms().iter().map(|term| {
-            let source = self.source_weights.get(term.signal());
-            let noise = source.map_or(Noise::Rotations(1), |&weight| Noise::Source(weight));
-            (term.coefficient().unsigned_abs(), noise)
-        }))
+        let terms = sum.terms().iter();
+        Tally::weight(
+            terms.map(|term| (term.coefficient().unsigned_abs(), self.noise(term.signal()))),
+        )
     }
 
     /// The longest chain of bootstraps.
@@ -83,6 +91,14 @@ impl Mapped {
             *state = wire.evaluate(&signals)[0];
         }
         self.outputs().iter().map(|wire| wire.evaluate(&signals)[0]).collect()
+    }
+
+    pub(super) fn noise(&self, signal: usize) -> Noise {
+        if signal >= self.sources() {
+            Noise::Rotations(1)
+        } else {
+            Noise::Source(if signal < self.input_width { 1 } else { self.state_weight })
+        }
     }
 
     pub(super) fn fits(&self, gate: &Sum, limits: Limits) -> bool {

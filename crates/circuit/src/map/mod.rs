@@ -26,8 +26,9 @@ use self::cuts::MOST_LEAVES;
 use self::emit::Emitter;
 use self::forms::{Form, Forms, Kind};
 pub use self::mapped::Mapped;
-use self::noise::Noise;
-pub use self::noise::{HEAVIEST_WIRE, Limits};
+
+use self::noise::HEAVIEST_WIRE;
+pub use self::noise::Limits;
 pub use self::schedule::{CostModel, Schedule, Slots};
 pub use self::sum::{Sum, Term};
 use crate::{Lit, Netlist, Node};
@@ -41,22 +42,17 @@ pub enum Goal {
     Depth,
 }
 
-/// Maps a netlist. `input_weights` has the weight of each input port, up to [`HEAVIEST_WIRE`].
-pub fn map(netlist: &Netlist, limits: Limits, input_weights: &[u8], goal: Goal) -> Mapped {
-    assert_eq!(input_weights.len(), netlist.inputs().len(), "one weight for each input port");
-    assert!(
-        input_weights.iter().all(|&weight| weight <= HEAVIEST_WIRE),
-        "heavier inputs are refreshed first"
-    );
+/// Maps a netlist whose inputs have weight 1, as fresh ciphertexts and gate outputs do.
+pub fn map(netlist: &Netlist, limits: Limits, goal: Goal) -> Mapped {
     let netlist = if limits.of(false) < 3 {
         Cow::Owned(netlist.without_majorities())
     } else {
         Cow::Borrowed(netlist)
     };
-    collapse::collapse(map_by_cuts(&netlist, limits, input_weights, goal), limits, goal)
+    collapse::collapse(map_by_cuts(&netlist, limits, goal), limits, goal)
 }
 
-fn map_by_cuts(netlist: &Netlist, limits: Limits, input_weights: &[u8], goal: Goal) -> Mapped {
+fn map_by_cuts(netlist: &Netlist, limits: Limits, goal: Goal) -> Mapped {
     let (nodes, live) = (netlist.nodes(), netlist.live_nodes());
     let forms = Forms::new(netlist, &live, limits);
     let next_state = netlist
@@ -64,11 +60,8 @@ fn map_by_cuts(netlist: &Netlist, limits: Limits, input_weights: &[u8], goal: Go
         .iter()
         .map(|ff| if live[ff.state.node()] { ff.next } else { Lit::FALSE });
 
-    let ports = netlist.inputs().iter().zip(input_weights);
-    let source_weights: Vec<u8> = (ports
-        .flat_map(|(port, &weight)| std::iter::repeat_n(weight, port.width())))
-    .chain(next_state.clone().map(|next| state_weight(forms.of(next.node()), limits)))
-    .collect();
+    let state_weights = next_state.clone().map(|next| state_weight(forms.of(next.node()), limits));
+    let sources = Mapped::of_sources(netlist, state_weights.max().unwrap_or(1));
     let source = |node: &Node| match *node {
         Node::Input(bit) => Some(bit as usize),
         Node::FlipFlop(index) => Some(netlist.input_width() + index as usize),
@@ -81,14 +74,10 @@ fn map_by_cuts(netlist: &Netlist, limits: Limits, input_weights: &[u8], goal: Go
     let operands =
         nodes.iter().zip(&live).filter(|(_, live)| **live).flat_map(|(node, _)| node.operands());
     operands.chain(&roots).for_each(|lit| fanouts[lit.node()] += 1);
-    let noise = nodes
-        .iter()
-        .map(|node| Noise::Source(source(node).map_or(0, |index| source_weights[index])));
+    let noise = nodes.iter().map(|node| sources.noise(source(node).unwrap_or(usize::MAX)));
     let cover = Cover::new(&forms, &root_nodes, noise, &fanouts, limits, goal);
 
-    let output_width = roots.len() - netlist.flip_flops().len();
-    let mut emitter =
-        Emitter::new(Mapped::new(source_weights, netlist.input_width(), output_width), limits);
+    let mut emitter = Emitter::new(sources, limits);
     let mut wires: Vec<Sum> = Vec::with_capacity(nodes.len());
     for (index, node) in nodes.iter().enumerate() {
         wires.push(match cover.needed(index) {
@@ -99,10 +88,10 @@ fn map_by_cuts(netlist: &Netlist, limits: Limits, input_weights: &[u8], goal: Go
     emitter.finish(roots.iter().map(|root| wires[root.node()].inverted_if(root.is_inverted())))
 }
 
-/// The weight granted to a flip-flop whose next value has these forms. It is 2, which saves
+/// The weight that suits a flip-flop whose next value has these forms. It is 2, which saves
 /// refreshing a MUX, if it may take one and a two-input gate can still read two such flip-flops.
 fn state_weight(forms: &[Form], limits: Limits) -> u8 {
-    let may_be_heavy = forms.is_empty() || forms.iter().any(|form| form.kind != Kind::Gate);
+    let may_be_heavy = forms.iter().any(|form| form.kind != Kind::Gate);
     if may_be_heavy && limits.of(false) >= 8 { HEAVIEST_WIRE } else { 1 }
 }
 

@@ -1,8 +1,7 @@
 //! Noise as plain weights: multiples of the variance that one blind rotation leaves.
 
-/// The weight of the heaviest input that the mapper takes, and of the heaviest output that it gives.
-/// It is that of a MUX: the sum of two rotations.
-pub const HEAVIEST_WIRE: u8 = 2;
+/// The weight of the heaviest wire, which is that of a MUX: the sum of two rotations.
+pub(super) const HEAVIEST_WIRE: u8 = 2;
 
 /// The largest weights that a gate's sum may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +23,7 @@ impl Limits {
     }
 
     /// The most that an output weighs, so that a later gate can read any two.
-    pub fn heaviest_output(self) -> u8 {
+    pub(super) fn heaviest_output(self) -> u8 {
         if self.threshold >= 4 { HEAVIEST_WIRE } else { 1 }
     }
 }

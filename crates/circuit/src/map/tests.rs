@@ -137,15 +137,14 @@ proptest! {
     fn a_mapping_equals_its_source_and_keeps_to_the_limits(
         netlist in netlists(),
         limits in (2..20_u32, 8..80_u32),
-        weights in [0..3_u8, 0..3_u8],
         goal in prop_oneof![Just(Goal::Area), Just(Goal::Depth)],
         instances in 1..40_usize,
     ) {
-        let mapped = map(&netlist, Limits::new(limits.0, limits.1), &weights, goal);
+        let mapped = map(&netlist, Limits::new(limits.0, limits.1), goal);
         assert_same_function(&netlist, &mapped);
         assert_valid_schedule(&mapped, &Schedule::new(&mapped, &card(), instances));
 
-        let sources = [&[weights[0]; INPUTS / 2], &[weights[1]; INPUTS / 2], mapped.state_weights()].concat();
+        let sources = [vec![1; INPUTS], vec![mapped.state_weight(); netlist.flip_flops().len()]].concat();
         for gate in mapped.gates() {
             let even = gate.terms().iter().all(|term| term.coefficient() % 2 == 0);
             assert!(worst_weight(gate, &sources) <= if even { limits.1 } else { limits.0 }, "{gate:?}");
@@ -154,9 +153,7 @@ proptest! {
         }
         let up_to_sign = |gate: &Sum| (gate.terms().to_vec(), gate.constant() % 2);
         assert_eq!(mapped.gates().iter().map(up_to_sign).collect::<HashSet<_>>().len(), mapped.gates().len());
-        for (next, &weight) in mapped.next_state().iter().zip(mapped.state_weights()) {
-            assert!(worst_weight(next, &sources) <= weight.into());
-        }
+        assert!(mapped.next_state().iter().all(|wire| worst_weight(wire, &sources) <= mapped.state_weight().into()));
         assert!(mapped.outputs().iter().all(|wire| worst_weight(wire, &sources) <= (limits.0 / 2).min(2)));
     }
 
@@ -187,7 +184,7 @@ fn a_full_adder_of_and_gates_takes_two_bootstraps() {
         let (sum, second_carry) = half(partial, x[2]);
         vec![sum, netlist.or(first_carry, second_carry)]
     });
-    let mapped = map(&adder, roomy(), &[1], Goal::Area);
+    let mapped = map(&adder, roomy(), Goal::Area);
     assert_eq!((mapped.gates().len(), mapped.depth()), (2, 1));
 }
 
@@ -195,7 +192,7 @@ fn a_full_adder_of_and_gates_takes_two_bootstraps() {
 fn a_mux_shares_its_rotation_with_an_and() {
     let netlist =
         one_output(3, |netlist, x| vec![netlist.mux(x[0], x[1], x[2]), netlist.and(x[0], x[1])]);
-    assert_eq!(map(&netlist, roomy(), &[1], Goal::Area).gates().len(), 2);
+    assert_eq!(map(&netlist, roomy(), Goal::Area).gates().len(), 2);
 }
 
 #[test]
@@ -207,7 +204,7 @@ fn an_xor_is_as_wide_as_the_limit_allows() {
             let parity = products.iter().fold(Lit::FALSE, |sum, &bit| netlist.xor(sum, bit));
             [products, vec![parity]].concat()
         });
-        map(&netlist, roomy(), &[1], Goal::Area).gates().len() - width
+        map(&netlist, roomy(), Goal::Area).gates().len() - width
     };
     assert_eq!([bootstraps(13), bootstraps(14)], [1, 2]);
 }
@@ -222,7 +219,7 @@ fn slots_follow_the_live_wires_of_a_long_chain() {
         });
         vec![last]
     });
-    let mapped = map(&chain, roomy(), &[1], Goal::Area);
+    let mapped = map(&chain, roomy(), Goal::Area);
     assert!(mapped.gates().len() > 80_000);
     assert!(Schedule::new(&mapped, &card(), 1).slots(&mapped).count < 2500);
 }
@@ -234,7 +231,7 @@ fn slack_fills_whole_waves() {
         let chain = x[3..7].iter().fold(x[0], |last, &bit| !netlist.and(last, bit));
         x.windows(2).map(|pair| netlist.or(pair[0], pair[1])).chain([chain]).collect()
     });
-    let mapped = map(&netlist, roomy(), &[1], Goal::Area);
+    let mapped = map(&netlist, roomy(), Goal::Area);
     let schedule = Schedule::new(&mapped, &CostModel::new([(32, 1.0)]), 2);
     assert_eq!(schedule.levels().map(<[u32]>::len).collect::<Vec<_>>(), [16, 16, 16, 19]);
 }
