@@ -130,10 +130,7 @@ impl ClientKey {
     ) -> SeededBatch {
         let seed = rng.mask_seed(Purpose::CiphertextMask);
         let noise = rng.secret_seed(Purpose::CiphertextNoise);
-        let key = match self.parameters.order() {
-            Order::SwitchFirst => self.ring_level(),
-            Order::RotateFirst => self.small_level(),
-        };
+        let key = self.ciphertext_level();
         let bodies = with_word!(key.shape.word_bits(), W => {
             key.bodies::<W>(count, value, Stream::Ciphertext, seed, &noise).into()
         });
@@ -181,6 +178,13 @@ impl ClientKey {
         }))
     }
 
+    pub(crate) fn ciphertext_level(&self) -> LweKey<'_> {
+        match self.parameters.order() {
+            Order::SwitchFirst => self.ring_level(),
+            Order::RotateFirst => self.small_level(),
+        }
+    }
+
     pub(crate) fn small_level(&self) -> LweKey<'_> {
         let set = &self.parameters;
         LweKey { shape: set.small_shape(), noise: set.lwe_noise(), secret: &self.small }
@@ -216,7 +220,7 @@ impl LweKey<'_> {
         &self,
         count: usize,
         value: impl Fn(usize) -> u64 + Sync,
-        stream: fn(usize) -> Stream,
+        stream: impl Fn(usize) -> Stream + Sync,
         seed: MaskSeed,
         noise: &SecretSeed,
     ) -> Vec<W> {

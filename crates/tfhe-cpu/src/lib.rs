@@ -8,6 +8,7 @@ mod client_key;
 mod cpu;
 mod error;
 mod fft;
+pub mod file;
 mod gate;
 mod noise;
 mod ntt;
@@ -15,12 +16,14 @@ pub mod oracle;
 mod parameters;
 mod presets;
 mod program;
+mod public_key;
 mod random;
 mod ring;
 mod salt;
 mod security;
 mod server_key;
 mod simd;
+pub mod tfhepp;
 mod torus;
 
 pub use batch::{Batch, SeededBatch, Shape};
@@ -33,6 +36,7 @@ pub use parameters::{
     Gadget, KeyKind, KeySwitchForm, MessageKind, Order, ParameterLiteral, Parameters,
 };
 pub use program::{Level, Operation, Program, ProgramBuilder, Slot, Sum, Table, Term};
+pub use public_key::PublicKey;
 pub use random::{MaskSeed, SecretRng};
 pub use salt::SALTS;
 pub use security::Security;

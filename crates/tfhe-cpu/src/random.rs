@@ -26,6 +26,9 @@ pub(crate) enum Purpose {
     CiphertextNoise,
     ServerKeyMask,
     ServerKeyNoise,
+    PublicKeyMask,
+    PublicKeyNoise,
+    PublicEncryption,
 }
 
 impl SecretRng {

@@ -18,12 +18,18 @@ impl SecretPolynomials {
     /// Takes polynomials of `degree` coefficients, end to end.
     pub(crate) fn new(degree: usize, coefficients: &[i8]) -> Self {
         let fft = Fft::new(degree, InstructionSet::best());
-        let mut spectra = Zeroizing::new(Aligned::zeroed(coefficients.len()));
-        for (value, &coefficient) in spectra.iter_mut().zip(coefficients) {
-            *value = f64::from(coefficient) * (2.0 / degree as f64);
+        let spectra = Zeroizing::new(Aligned::zeroed(coefficients.len()));
+        let mut polynomials = Self { degree, fft, spectra };
+        polynomials.replace(coefficients);
+        polynomials
+    }
+
+    /// Takes as many other polynomials, and keeps the transform's tables.
+    pub(crate) fn replace(&mut self, coefficients: &[i8]) {
+        for (value, &coefficient) in self.spectra.iter_mut().zip(coefficients) {
+            *value = f64::from(coefficient) * (2.0 / self.degree as f64);
         }
-        spectra.chunks_mut(degree).for_each(|spectrum| fft.forward(spectrum));
-        Self { degree, fft, spectra }
+        self.spectra.chunks_mut(self.degree).for_each(|spectrum| self.fft.forward(spectrum));
     }
 
     /// Adds Σ `public[c]` · `self[c]` to `sum`, with no branch or index that depends on the secret.

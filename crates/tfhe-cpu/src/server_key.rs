@@ -140,7 +140,11 @@ fn bootstrap_bodies<W: Word>(client: &ClientKey, seed: MaskSeed, noise: &SecretS
     bodies
 }
 
-fn key_switch_bodies(client: &ClientKey, seed: MaskSeed, noise: &SecretSeed) -> Vec<u32> {
+pub(crate) fn key_switch_bodies(
+    client: &ClientKey,
+    seed: MaskSeed,
+    noise: &SecretSeed,
+) -> Vec<u32> {
     let parameters = client.parameters();
     let (gadget, multiples) = (parameters.key_switch(), parameters.key_switch_multiples());
     let levels = gadget.levels as usize;

@@ -1,0 +1,351 @@
+//! What a file says about itself, and how long its payload must therefore be.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use super::FileError;
+use super::fields::Fields;
+use super::words::stored_bytes;
+use crate::{
+    Gadget, KeyId, KeyKind, KeySwitchForm, MaskSeed, MessageKind, Order, ParameterLiteral,
+    Parameters, PublicKey, ServerKey,
+};
+
+// In each list the position is the code in the file, so they only ever grow.
+const KINDS: [Kind; 5] =
+    [Kind::ClientKey, Kind::ServerKey, Kind::PublicKey, Kind::Ciphertexts, Kind::Checkpoint];
+const RING_KEYS: [KeyKind; 2] = [KeyKind::Binary, KeyKind::Ternary];
+const KEY_SWITCH_FORMS: [KeySwitchForm; 2] = [KeySwitchForm::Table, KeySwitchForm::Multiply];
+const ORDERS: [Order; 2] = [Order::SwitchFirst, Order::RotateFirst];
+const MESSAGES: [MessageKind; 2] = [MessageKind::Bit, MessageKind::Nibble];
+const ENCODINGS: [Encoding; 3] = [Encoding::Unsigned, Encoding::Signed, Encoding::SmallInts];
+
+/// The most instances, or the widest port, of a file that holds no ciphertext.
+const EMPTY_LIMIT: usize = 1 << 20;
+/// A seed stands for n words in each row of a key-switching key, so its length bounds little.
+const EXPANSION_LIMIT: u64 = 1 << 31;
+
+/// What a file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Kind {
+    /// The secret.
+    ClientKey,
+    /// The key that evaluates.
+    ServerKey,
+    /// The key that encrypts.
+    PublicKey,
+    /// Named ports of ciphertexts.
+    Ciphertexts,
+    /// The flip-flops of an unfinished sequential run.
+    Checkpoint,
+}
+
+impl Kind {
+    /// Whether this is one of the three keys.
+    pub fn is_key(self) -> bool {
+        matches!(self, Self::ClientKey | Self::ServerKey | Self::PublicKey)
+    }
+
+    pub(super) fn of_code(code: u8) -> Option<Self> {
+        KINDS.get(usize::from(code)).copied()
+    }
+
+    pub(super) fn with_article(self) -> &'static str {
+        match self {
+            Self::ClientKey => "a client key",
+            Self::ServerKey => "a server key",
+            Self::PublicKey => "a public key",
+            Self::Ciphertexts => "ciphertexts",
+            Self::Checkpoint => "a checkpoint",
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.with_article())
+    }
+}
+
+/// What the ciphertexts of a port mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Encoding {
+    /// The bits of a number, lowest first.
+    Unsigned,
+    /// The bits of a number in two's complement, lowest first.
+    Signed,
+    /// Separate 4-bit messages for lookup tables.
+    SmallInts,
+}
+
+/// A named group of ciphertexts that every instance has.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Port {
+    /// Unique in its file.
+    pub name: String,
+    /// Ciphertexts in each instance.
+    pub width: usize,
+    /// What they mean.
+    pub encoding: Encoding,
+    /// No message exceeds this: 1 for bits.
+    pub largest: u8,
+    /// No variance exceeds this many gate outputs'.
+    pub noise_weight: u32,
+    /// With a seed only bodies are stored, and element e of instance i has mask i·width + e.
+    pub seed: Option<MaskSeed>,
+}
+
+/// How far a sequential run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// The clock edges so far.
+    pub cycles: u64,
+    /// A hash of the compiled circuit and its inputs.
+    pub run: [u8; 32],
+}
+
+/// The shape of a file of ciphertexts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// How many times the ports repeat.
+    pub instances: usize,
+    /// The ports, in order.
+    pub ports: Vec<Port>,
+    /// Present in a checkpoint.
+    pub progress: Option<Progress>,
+}
+
+/// The part of a header that depends on the kind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the variants are those of `Kind`")]
+pub enum Content {
+    ClientKey,
+    ServerKey(Option<MaskSeed>),
+    PublicKey(MaskSeed),
+    Ciphertexts(Layout),
+}
+
+/// Everything in a file but its words. It holds no secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Header {
+    /// The whole tuple, so that a file does not depend on the presets of a release.
+    pub parameters: Parameters,
+    /// The secret key that it belongs to.
+    pub id: KeyId,
+    /// The rest.
+    pub content: Content,
+}
+
+impl Header {
+    /// What the file holds.
+    pub fn kind(&self) -> Kind {
+        match &self.content {
+            Content::ClientKey => Kind::ClientKey,
+            Content::ServerKey(_) => Kind::ServerKey,
+            Content::PublicKey(_) => Kind::PublicKey,
+            Content::Ciphertexts(Layout { progress: None, .. }) => Kind::Ciphertexts,
+            Content::Ciphertexts(_) => Kind::Checkpoint,
+        }
+    }
+
+    /// Bytes of payload, or `u64::MAX` if that overflows.
+    pub(super) fn payload_length(&self) -> u64 {
+        let set = &self.parameters;
+        let key_bytes = |[ring, small]: [usize; 2]| {
+            ring as u64 * stored_bytes(set.ring_shape()) as u64
+                + small as u64 * stored_bytes(set.small_shape()) as u64
+        };
+        match &self.content {
+            Content::ClientKey => (set.lwe_dimension() + set.ring_shape().dimension) as u64,
+            Content::ServerKey(seed) => key_bytes(ServerKey::material_lengths(set, seed.is_some())),
+            Content::PublicKey(_) => key_bytes(PublicKey::lengths(set)),
+            Content::Ciphertexts(layout) => {
+                let shape = set.ciphertext_shape();
+                let port_bytes = |port: &Port| {
+                    let words = if port.seed.is_some() { 1 } else { shape.words() };
+                    (port.width as u64).saturating_mul((words * stored_bytes(shape)) as u64)
+                };
+                let instance = layout.ports.iter().map(port_bytes).fold(0, u64::saturating_add);
+                instance.saturating_mul(layout.instances as u64)
+            }
+        }
+    }
+
+    pub(super) fn to_bytes(&self) -> Result<Vec<u8>, FileError> {
+        let mut bytes = vec![code(&KINDS, self.kind())];
+        write_parameters(&mut bytes, self.parameters.literal());
+        bytes.extend(self.id.0);
+        match &self.content {
+            Content::ClientKey => {}
+            Content::ServerKey(seed) => write_seed(&mut bytes, *seed),
+            Content::PublicKey(seed) => bytes.extend(seed.0),
+            Content::Ciphertexts(layout) => {
+                layout.check().map_err(FileError::Unwritable)?;
+                layout.write(&mut bytes);
+            }
+        }
+        Ok(bytes)
+    }
+
+    pub(super) fn from_bytes(bytes: &[u8]) -> Result<Self, FileError> {
+        let fields = &mut Fields::new(bytes);
+        let kind = fields.choice("the kind", &KINDS)?;
+        let parameters = Parameters::new(read_parameters(fields)?)?;
+        let id = KeyId(fields.array()?);
+        let content = match kind {
+            Kind::ClientKey => Content::ClientKey,
+            Kind::ServerKey => Content::ServerKey(read_seed(fields)?),
+            Kind::PublicKey => Content::PublicKey(MaskSeed(fields.array()?)),
+            _ => Content::Ciphertexts(Layout::read(fields, kind == Kind::Checkpoint)?),
+        };
+        let seeded_key = matches!(content, Content::ServerKey(Some(_)) | Content::PublicKey(_));
+        let expanded =
+            parameters.key_switch_key_rows() as u64 * parameters.small_shape().bytes() as u64;
+        if seeded_key && expanded > EXPANSION_LIMIT {
+            return Err(FileError::Invalid(format!(
+                "expected a key-switching key that expands to at most {EXPANSION_LIMIT} bytes, \
+                 found {expanded}"
+            )));
+        }
+        match fields.remaining() {
+            0 => Ok(Self { parameters, id, content }),
+            extra => Err(FileError::Invalid(format!(
+                "expected the end of the header, found {extra} more bytes"
+            ))),
+        }
+    }
+}
+
+impl Layout {
+    fn check(&self) -> Result<(), String> {
+        let mut names = HashSet::new();
+        for Port { name, encoding, largest, .. } in &self.ports {
+            if !names.insert(name) {
+                return Err(format!("expected distinct port names, found {name:?} twice"));
+            }
+            let (valid, expected) = match encoding {
+                Encoding::SmallInts => (*largest <= 15, "at most 15"),
+                _ => (*largest == 1, "1"),
+            };
+            if !valid {
+                let found = format!("found {largest}");
+                return Err(format!(
+                    "expected {expected} as the largest value of {name:?}, {found}"
+                ));
+            }
+        }
+        // Otherwise nothing in the file would bound the work that it asks for.
+        let widest = self.ports.iter().map(|port| port.width).max().unwrap_or(0);
+        if (widest == 0 || self.instances == 0) && widest.max(self.instances) > EMPTY_LIMIT {
+            let found = widest.max(self.instances);
+            return Err(format!(
+                "expected a width or count of at most {EMPTY_LIMIT} with no ciphertexts, found {found}"
+            ));
+        }
+        Ok(())
+    }
+
+    fn write(&self, bytes: &mut Vec<u8>) {
+        if let Some(progress) = self.progress {
+            bytes.extend(progress.cycles.to_le_bytes());
+            bytes.extend(progress.run);
+        }
+        write_count(bytes, self.instances);
+        write_count(bytes, self.ports.len());
+        for port in &self.ports {
+            write_count(bytes, port.name.len());
+            bytes.extend(port.name.as_bytes());
+            write_count(bytes, port.width);
+            bytes.extend([code(&ENCODINGS, port.encoding), port.largest]);
+            bytes.extend(port.noise_weight.to_le_bytes());
+            write_seed(bytes, port.seed);
+        }
+    }
+
+    fn read(fields: &mut Fields, checkpoint: bool) -> Result<Self, FileError> {
+        let mut layout = Self { instances: 0, ports: Vec::new(), progress: None };
+        if checkpoint {
+            layout.progress = Some(Progress { cycles: fields.u64()?, run: fields.array()? });
+        }
+        layout.instances = read_count(fields)?;
+        for _ in 0..read_count(fields)? {
+            let length = read_count(fields)?;
+            let name = str::from_utf8(fields.bytes(length)?).map_err(|error| {
+                FileError::Invalid(format!("expected a port name in UTF-8, found an {error}"))
+            })?;
+            layout.ports.push(Port {
+                name: name.to_owned(),
+                width: read_count(fields)?,
+                encoding: fields.choice("a port's encoding", &ENCODINGS)?,
+                largest: fields.u8()?,
+                noise_weight: fields.u32()?,
+                seed: read_seed(fields)?,
+            });
+        }
+        layout.check().map_err(FileError::Invalid)?;
+        Ok(layout)
+    }
+}
+
+fn code<T: PartialEq>(choices: &[T], value: T) -> u8 {
+    choices.iter().position(|choice| *choice == value).expect("the list has every variant") as u8
+}
+
+fn write_count(bytes: &mut Vec<u8>, count: usize) {
+    bytes.extend((count as u64).to_le_bytes());
+}
+
+fn read_count(fields: &mut Fields) -> Result<usize, FileError> {
+    let count = fields.u64()?;
+    usize::try_from(count).map_err(|_| FileError::Memory { bytes: count.into() })
+}
+
+fn write_seed(bytes: &mut Vec<u8>, seed: Option<MaskSeed>) {
+    bytes.push(seed.is_some().into());
+    bytes.extend(seed.iter().flat_map(|seed| seed.0));
+}
+
+fn read_seed(fields: &mut Fields) -> Result<Option<MaskSeed>, FileError> {
+    fields.flag("the flag of a seed")?.then(|| fields.array().map(MaskSeed)).transpose()
+}
+
+fn write_parameters(bytes: &mut Vec<u8>, set: ParameterLiteral) {
+    for size in [set.lwe_dimension, set.ring_degree, set.ring_rank] {
+        bytes.extend((size as u32).to_le_bytes());
+    }
+    bytes.extend([set.lwe_noise, set.ring_noise].into_iter().flat_map(f64::to_le_bytes));
+    bytes.extend([set.lwe_bits as u8, set.ring_bits as u8]);
+    for gadget in [set.mask_gadget, set.body_gadget, set.key_switch] {
+        bytes.extend([gadget.levels as u8, gadget.base_log as u8]);
+    }
+    bytes.extend([
+        code(&RING_KEYS, set.ring_key),
+        set.bundled.into(),
+        code(&KEY_SWITCH_FORMS, set.key_switch_form),
+        code(&ORDERS, set.order),
+        code(&MESSAGES, set.message),
+    ]);
+}
+
+fn read_parameters(fields: &mut Fields) -> Result<ParameterLiteral, FileError> {
+    let gadget = |[levels, base_log]: [u8; 2]| Gadget::new(levels.into(), base_log.into());
+    Ok(ParameterLiteral {
+        lwe_dimension: fields.u32()? as usize,
+        ring_degree: fields.u32()? as usize,
+        ring_rank: fields.u32()? as usize,
+        lwe_noise: fields.f64()?,
+        ring_noise: fields.f64()?,
+        lwe_bits: fields.u8()?.into(),
+        ring_bits: fields.u8()?.into(),
+        mask_gadget: gadget(fields.array()?),
+        body_gadget: gadget(fields.array()?),
+        key_switch: gadget(fields.array()?),
+        ring_key: fields.choice("the kind of ring key", &RING_KEYS)?,
+        bundled: fields.flag("the flag of bundling")?,
+        key_switch_form: fields.choice("the form of key switch", &KEY_SWITCH_FORMS)?,
+        order: fields.choice("the order", &ORDERS)?,
+        message: fields.choice("the kind of message", &MESSAGES)?,
+    })
+}
