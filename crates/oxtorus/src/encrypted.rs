@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use oxtorus_tfhe_cpu::{Batch, SeededBatch};
+use oxtorus_tfhe_cpu::{Batch, MaskSeed, SeededBatch};
 
 use crate::device::Buffer;
 use crate::key::KeyTag;
@@ -37,19 +37,18 @@ pub(crate) trait Join: Parts {
 pub(crate) struct Data<L> {
     pub key: KeyTag,
     pub batch: Batch,
-    /// The small form that a file can hold instead of `batch`. Only fresh ciphertexts have one.
-    #[expect(dead_code, reason = "read once ciphertexts can be saved")]
-    pub seeded: Option<SeededBatch>,
+    /// The seed of all masks, which a file holds in their place. Only fresh ciphertexts have one.
+    pub seed: Option<MaskSeed>,
     pub label: L,
 }
 
 impl<L> Data<L> {
     pub fn new(key: KeyTag, batch: Batch, label: L) -> Self {
-        Self { key, batch, seeded: None, label }
+        Self { key, batch, seed: None, label }
     }
 
     pub fn fresh(key: KeyTag, seeded: SeededBatch, label: L) -> Self {
-        Self { key, batch: seeded.expand(), seeded: Some(seeded), label }
+        Self { key, batch: seeded.expand(), seed: Some(seeded.seed()), label }
     }
 }
 

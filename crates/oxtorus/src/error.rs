@@ -1,5 +1,9 @@
 //! The one error type.
 
+use std::path::PathBuf;
+
+use crate::file::FileError;
+use crate::tfhepp::TfheppError;
 use crate::{Gate, KeyId, SchemeError};
 
 /// The result of anything in this crate that can fail.
@@ -55,6 +59,21 @@ pub enum Error {
     /// Resident data was given to a stream of another device.
     #[error("the data is resident on another device; download it and upload it to this stream")]
     WrongDevice,
+    /// Ciphertexts whose ports are not the ones needed.
+    #[error("expected {expected}, found {found}")]
+    WrongPorts { expected: String, found: String },
+    /// Two ports of one name.
+    #[error("expected each port once, found {0:?} twice")]
+    RepeatedPort(String),
+    /// Bytes that are no valid file, or a file that cannot be read or written.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// A file of TFHEpp's that cannot be read or written.
+    #[error(transparent)]
+    Tfhepp(#[from] TfheppError),
+    /// Another error, met in the file at `path`.
+    #[error("{}: {error}", path.display())]
+    InFile { path: PathBuf, error: Box<Error> },
     /// A GPU has too little free memory.
     #[error("{0}")]
     OutOfMemory(String),

@@ -22,27 +22,33 @@
 
 mod backend;
 mod bits;
+mod ciphertexts;
 mod device;
 mod encrypted;
 mod error;
 mod evaluator;
+pub mod file;
 mod gates;
 mod job;
 mod key;
 mod lookup;
 pub mod params;
+mod public_key;
 mod small_ints;
 mod stream;
+pub mod tfhepp;
 
 pub use oxtorus_tfhe_cpu::{Arithmetic, Error as SchemeError, Gate, KeyId, Parameters};
 
 pub use backend::Backend;
 pub use bits::Bits;
+pub use ciphertexts::{Ciphertexts, Keyed};
 pub use encrypted::{Elements, Encrypted, Resident};
 pub use error::{Error, Result};
 pub use evaluator::Evaluator;
 pub use gates::Operand;
 pub use key::{ClientKey, ServerKey};
 pub use lookup::Table;
+pub use public_key::PublicKey;
 pub use small_ints::SmallInts;
 pub use stream::{Event, Pending, Stream};

@@ -45,11 +45,7 @@ impl ClientKey {
     /// Encrypts integers from 0 to `largest`, which is public and at most 15. The lower it is, the
     /// more can be added before a lookup.
     pub fn encrypt_small(&self, values: &[u8], largest: u8) -> Result<SmallInts> {
-        lookup_budget(self.parameters())?;
-        check_value(|| "the largest value".into(), largest.into(), SmallInts::MAX)?;
-        for (index, &value) in values.iter().enumerate() {
-            check_value(|| format!("element {index}"), value.into(), largest)?;
-        }
+        check_messages(self.parameters(), values, largest)?;
         let seeded = self.secret.encrypt_messages(values, &mut self.rng())?;
         let bounds = Bounds { largest, weight: 1, ancestry: Ancestry::of(seeded.seed()) };
         Ok(SmallInts(Data::fresh(self.tag(), seeded, bounds)))
@@ -139,6 +135,16 @@ pub(crate) fn correlated_weight(terms: impl Iterator<Item = (i32, u32)>) -> u64 
         terms.map(|(factor, weight)| f64::from(factor).abs() * f64::from(weight).sqrt()).sum();
     // Rounding errors must not lift (√2 + √2)² to 9.
     (amplitude * amplitude - 1e-9).ceil() as u64
+}
+
+/// Refuses what cannot be encrypted as integers from 0 to `largest`.
+pub(crate) fn check_messages(parameters: Parameters, values: &[u8], largest: u8) -> Result<()> {
+    lookup_budget(parameters)?;
+    check_value(|| "the largest value".into(), largest.into(), SmallInts::MAX)?;
+    for (index, &value) in values.iter().enumerate() {
+        check_value(|| format!("element {index}"), value.into(), largest)?;
+    }
+    Ok(())
 }
 
 /// The largest weight that a lookup takes under `parameters`.

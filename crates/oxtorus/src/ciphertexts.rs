@@ -1,0 +1,251 @@
+//! Named ports of ciphertexts: what a file holds.
+
+use oxtorus_tfhe_cpu::file as stored;
+use oxtorus_tfhe_cpu::{Batch, MaskSeed};
+
+use crate::encrypted::Data;
+use crate::error::check_length;
+use crate::file::Encoding;
+use crate::key::KeyTag;
+use crate::small_ints::{Ancestry, Bounds};
+use crate::{Bits, ClientKey, Error, Evaluator, KeyId, Parameters, PublicKey, Result};
+use crate::{ServerKey, SmallInts};
+
+/// A key, or anything else that belongs to one. Sealed.
+#[expect(private_bounds, reason = "sealed")]
+pub trait Keyed: Tagged {}
+
+pub(crate) trait Tagged {
+    fn key_tag(&self) -> KeyTag;
+}
+
+macro_rules! keyed {
+    ($($type:ty: |$value:ident| $tag:expr,)*) => {$(
+        impl Keyed for $type {}
+
+        impl Tagged for $type {
+            fn key_tag(&self) -> KeyTag {
+                let $value = self;
+                $tag
+            }
+        }
+    )*};
+}
+
+keyed! {
+    ClientKey: |key| key.tag(),
+    ServerKey: |key| key.tag(),
+    PublicKey: |key| key.tag(),
+    Evaluator: |evaluator| evaluator.key,
+    Bits: |bits| bits.0.key,
+    SmallInts: |values| values.0.key,
+    Ciphertexts: |ciphertexts| ciphertexts.key,
+}
+
+/// What is known in the clear about one port.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Port(pub(crate) stored::Port);
+
+impl Port {
+    /// Its name, which may hold any character.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The ciphertexts in each instance.
+    pub fn width(&self) -> usize {
+        self.0.width
+    }
+
+    /// What they mean.
+    pub fn encoding(&self) -> Encoding {
+        self.0.encoding
+    }
+
+    /// No element exceeds this: 1 for bits.
+    pub fn largest(&self) -> u8 {
+        self.0.largest
+    }
+
+    /// A bound on the variance of each element's noise, in units of one gate's output.
+    pub fn noise_weight(&self) -> u32 {
+        self.0.noise_weight
+    }
+
+    /// Whether a file holds one word for each ciphertext, and a seed in place of the masks.
+    pub fn is_seeded(&self) -> bool {
+        self.0.seed.is_some()
+    }
+
+    pub(crate) fn bits(name: &str, width: usize, noise_weight: u32) -> Self {
+        let (name, encoding) = (name.to_owned(), Encoding::Unsigned);
+        Self(stored::Port { name, width, encoding, largest: 1, noise_weight, seed: None })
+    }
+}
+
+/// Named ports of ciphertexts under one key, for any number of instances: the inputs or the results
+/// of a circuit, and the content of a `.ct` file.
+///
+/// A port holds value after value, each with its lowest bit first.
+///
+/// ```
+/// # use oxtorus::{Ciphertexts, ClientKey, params};
+/// # let client = ClientKey::generate(params::TOY)?;
+/// let mut inputs = Ciphertexts::new(&client, 2);
+/// inputs.insert_bits("a", 2, client.encrypt_bits(&[true, false, true, true]))?; // 1 and 3
+///
+/// let received = Ciphertexts::from_bytes(&inputs.to_bytes()?)?;
+/// assert_eq!(client.decrypt_bits(received.bits("a")?)?, [true, false, true, true]);
+/// # Ok::<(), oxtorus::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ciphertexts {
+    pub(crate) key: KeyTag,
+    instances: usize,
+    pub(crate) ports: Vec<Port>,
+    pub(crate) values: Vec<Values>,
+    positions: std::collections::BTreeMap<String, usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Values {
+    Bits(Bits),
+    Small(SmallInts),
+}
+
+impl Values {
+    /// `seed` is that of exactly these ciphertexts, if they have one.
+    pub fn new(key: KeyTag, port: &Port, batch: Batch, seed: Option<MaskSeed>) -> Self {
+        let weight = port.noise_weight();
+        if port.encoding() != Encoding::SmallInts {
+            return Self::Bits(Bits(Data { key, batch, seed, label: weight }));
+        }
+        let ancestry = port.0.seed.map_or(Ancestry::Unknown, Ancestry::of);
+        let label = Bounds { largest: port.largest(), weight, ancestry };
+        Self::Small(SmallInts(Data { key, batch, seed, label }))
+    }
+
+    pub fn batch(&self) -> &Batch {
+        match self {
+            Self::Bits(bits) => &bits.0.batch,
+            Self::Small(values) => &values.0.batch,
+        }
+    }
+}
+
+impl Bits {
+    pub(crate) fn port(&self, name: &str, width: usize) -> Port {
+        Port(stored::Port { seed: self.0.seed, ..Port::bits(name, width, self.noise_weight()).0 })
+    }
+}
+
+impl SmallInts {
+    pub(crate) fn port(&self, name: &str, width: usize) -> Port {
+        Port(stored::Port {
+            encoding: Encoding::SmallInts,
+            largest: self.largest(),
+            seed: self.0.seed,
+            ..Port::bits(name, width, self.noise_weight()).0
+        })
+    }
+}
+
+impl Ciphertexts {
+    /// No ports yet, for `instances` instances under the key that `key` is or belongs to.
+    pub fn new(key: &impl Keyed, instances: usize) -> Self {
+        Self::under(key.key_tag(), instances)
+    }
+
+    pub(crate) fn under(key: KeyTag, instances: usize) -> Self {
+        Self { key, instances, ports: vec![], values: vec![], positions: Default::default() }
+    }
+
+    /// Adds a port of `width` bits for each instance.
+    pub fn insert_bits(&mut self, name: &str, width: usize, bits: Bits) -> Result<()> {
+        self.key.check(&bits.0.key)?;
+        self.push(bits.port(name, width), Values::Bits(bits))
+    }
+
+    /// Adds a port of `width` small integers for each instance.
+    pub fn insert_small(&mut self, name: &str, width: usize, values: SmallInts) -> Result<()> {
+        self.key.check(&values.0.key)?;
+        self.push(values.port(name, width), Values::Small(values))
+    }
+
+    pub(crate) fn push(&mut self, port: Port, values: Values) -> Result<()> {
+        check_length(port.width().saturating_mul(self.instances), values.batch().len())?;
+        if self.positions.contains_key(port.name()) {
+            return Err(Error::RepeatedPort(port.0.name));
+        }
+        self.positions.insert(port.name().to_owned(), self.ports.len());
+        self.ports.push(port);
+        self.values.push(values);
+        Ok(())
+    }
+
+    /// The bits of a port.
+    pub fn bits(&self, name: &str) -> Result<&Bits> {
+        match self.values(name)? {
+            Values::Bits(bits) => Ok(bits),
+            Values::Small(_) => Err(self.wrong_ports(format!("bits in port {name:?}"))),
+        }
+    }
+
+    /// The small integers of a port.
+    pub fn small(&self, name: &str) -> Result<&SmallInts> {
+        match self.values(name)? {
+            Values::Small(values) => Ok(values),
+            Values::Bits(_) => Err(self.wrong_ports(format!("small integers in port {name:?}"))),
+        }
+    }
+
+    /// The ports, in the order in which they were added.
+    pub fn ports(&self) -> &[Port] {
+        &self.ports
+    }
+
+    /// The number of values in each port.
+    pub fn instances(&self) -> usize {
+        self.instances
+    }
+
+    /// The parameter set.
+    pub fn parameters(&self) -> Parameters {
+        self.key.parameters
+    }
+
+    /// The identifier of the key that decrypts them.
+    pub fn key_id(&self) -> KeyId {
+        self.key.id
+    }
+
+    fn values(&self, name: &str) -> Result<&Values> {
+        let position = self.positions.get(name);
+        position
+            .map(|&at| &self.values[at])
+            .ok_or_else(|| self.wrong_ports(format!("port {name:?}")))
+    }
+
+    pub(crate) fn wrong_ports(&self, expected: String) -> Error {
+        Error::WrongPorts { expected, found: describe(&self.ports) }
+    }
+}
+
+/// The first few ports, for a message.
+pub(crate) fn describe(ports: &[Port]) -> String {
+    const SHOWN: usize = 8;
+    let describe = |port: &Port| {
+        let unit = match port.encoding() {
+            Encoding::SmallInts => "small integers",
+            Encoding::Signed => "bits, signed",
+            _ => "bits",
+        };
+        format!("{:?} ({} {unit})", port.name(), port.width())
+    };
+    let shown = ports.iter().take(SHOWN).map(describe).collect::<Vec<_>>().join(", ");
+    match ports.len() {
+        0 => "no ports".into(),
+        1..=SHOWN => shown,
+        count => format!("{shown} and {} more", count - SHOWN),
+    }
+}

@@ -1,0 +1,129 @@
+//! Files of keys and ciphertexts. docs/file-format.md gives their bytes.
+//!
+//! Every key and ciphertext type has `save`, `load`, `to_bytes` and `from_bytes`, and implements
+//! serde as those same bytes. This module has what goes beyond that: files too large for memory
+//! ([`Reader`], [`Writer`]) and files of a kind not known in advance ([`Key`], [`Summary`]).
+//!
+//! A file is checked whole before any of it is used, and appears whole or not at all.
+
+mod persist;
+mod stream;
+
+use std::path::Path;
+
+use oxtorus_tfhe_cpu::file::{Access, AtomicFile, Content, Header, Source, Verified, holds_key};
+pub use oxtorus_tfhe_cpu::file::{Encoding, FileError, Kind, VERSION};
+
+pub(crate) use self::persist::{Persist, persistent};
+pub use self::stream::{Checkpoint, Link, Reader, Writer};
+pub use crate::ciphertexts::Port;
+use crate::ciphertexts::Tagged;
+use crate::key::KeyTag;
+use crate::{ClientKey, Error, KeyId, Keyed, Parameters, PublicKey, Result, ServerKey};
+
+/// Any of the three keys.
+#[derive(Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant is its type")]
+pub enum Key {
+    Client(ClientKey),
+    Server(ServerKey),
+    Public(PublicKey),
+}
+
+impl Key {
+    /// Reads a key of any kind.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        open(path.as_ref(), |file| match file.header().kind() {
+            Kind::ClientKey => ClientKey::read(file).map(Self::Client),
+            Kind::ServerKey => ServerKey::read(file).map(Self::Server),
+            Kind::PublicKey => PublicKey::read(file).map(Self::Public),
+            found => Err(FileError::Kind { expected: "a key", found }.into()),
+        })
+    }
+
+    /// Which of the three it is.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Client(_) => Kind::ClientKey,
+            Self::Server(_) => Kind::ServerKey,
+            Self::Public(_) => Kind::PublicKey,
+        }
+    }
+
+    /// The parameter set.
+    pub fn parameters(&self) -> Parameters {
+        self.key_tag().parameters
+    }
+}
+
+impl Keyed for Key {}
+
+impl Tagged for Key {
+    fn key_tag(&self) -> KeyTag {
+        match self {
+            Self::Client(key) => key.tag(),
+            Self::Server(key) => key.tag(),
+            Self::Public(key) => key.tag(),
+        }
+    }
+}
+
+/// What a file says about itself. It holds no secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// What the file holds.
+    pub kind: Kind,
+    /// Its length in bytes.
+    pub length: u64,
+    /// The parameter set.
+    pub parameters: Parameters,
+    /// The secret key that it belongs to.
+    pub key_id: KeyId,
+    /// The number of values in each port; 0 in a key.
+    pub instances: usize,
+    /// The ports; none in a key.
+    pub ports: Vec<Port>,
+    /// How far the run has come, in a checkpoint.
+    pub checkpoint: Option<Checkpoint>,
+}
+
+impl Summary {
+    /// Checks every byte of a file of any kind, in constant memory.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        open(path.as_ref(), |file| Ok(Self::of(&file)))
+    }
+
+    fn of(file: &Verified<Source>) -> Self {
+        let header @ &Header { parameters, id: key_id, .. } = file.header();
+        let layout =
+            if let Content::Ciphertexts(layout) = &header.content { Some(layout) } else { None };
+        Self {
+            kind: header.kind(),
+            length: file.length(),
+            parameters,
+            key_id,
+            instances: layout.map_or(0, |layout| layout.instances),
+            ports: layout.iter().flat_map(|layout| &layout.ports).cloned().map(Port).collect(),
+            checkpoint: layout.and_then(|layout| layout.progress).map(Checkpoint),
+        }
+    }
+}
+
+/// Runs `work`, and puts the name of the file before any error.
+pub(crate) fn naming<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    work().map_err(|error| Error::InFile { path: path.to_owned(), error: Box::new(error) })
+}
+
+pub(crate) fn open<T>(path: &Path, read: impl FnOnce(Verified<Source>) -> Result<T>) -> Result<T> {
+    naming(path, || read(Verified::open(Source::open(path)?)?))
+}
+
+/// Starts a file that replaces anything but a key, or that too if `over_keys` is set.
+pub(crate) fn create(path: &Path, access: Access, over_keys: bool) -> Result<AtomicFile> {
+    if !over_keys && holds_key(path) {
+        return Err(FileError::HoldsKey.into());
+    }
+    Ok(AtomicFile::create(path, access)?)
+}
