@@ -1,0 +1,159 @@
+//! Options that several commands share.
+
+use std::ffi::OsStr;
+
+use clap::builder::{PossibleValue, TypedValueParser};
+use oxtorus::params::Security;
+use oxtorus::{Arithmetic, Backend, Evaluator, Parameters, ServerKey};
+
+use crate::failure::{Result, refuse};
+use crate::terminal::{note, power_of_two, warn};
+
+#[derive(clap::Args)]
+pub struct ParamsOption {
+    /// The parameter set; `oxtorus params` lists them
+    #[arg(long, value_name = "NAME", default_value_t, value_parser = parameter_set(), hide_possible_values = true)]
+    pub params: Parameters,
+}
+
+/// Parses a set's name, and offers the presets to shell completion.
+pub fn parameter_set() -> impl TypedValueParser<Value = Parameters> {
+    #[derive(Clone)]
+    struct Parser;
+
+    impl TypedValueParser for Parser {
+        type Value = Parameters;
+
+        fn parse_ref(
+            &self,
+            command: &clap::Command,
+            argument: Option<&clap::Arg>,
+            value: &OsStr,
+        ) -> std::result::Result<Parameters, clap::Error> {
+            str::parse::<Parameters>.parse_ref(command, argument, value)
+        }
+
+        fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+            Some(Box::new(Parameters::PRESETS.iter().map(|&(name, _)| PossibleValue::new(name))))
+        }
+    }
+
+    Parser
+}
+
+/// How a set falls short of 128-bit security and one failure in 2^128, if it does.
+pub fn shortfall(set: Parameters) -> Option<String> {
+    let security = match set.security() {
+        Security::Bits(128.0..) => None,
+        Security::Bits(bits) => Some(format!("has only {bits:.1} bits of security")),
+        Security::Insecure => Some("is insecure".into()),
+        _ => Some("has no known security".into()),
+    };
+    let failure = (set.log2_failure() > -128.0)
+        .then(|| format!("fails at a rate of up to {}", power_of_two(set.log2_failure())));
+    [security, failure]
+        .into_iter()
+        .flatten()
+        .reduce(|first, second| format!("{first} and {second}"))
+}
+
+/// Warns of a set that is below bool128's guarantees.
+pub fn warn_if_weak(set: Parameters) {
+    if let Some(shortfall) = shortfall(set) {
+        warn(format_args!(
+            "parameter set {set} {shortfall}; bool128 has 128 bits and fails below 2^-128"
+        ));
+    }
+}
+
+#[derive(clap::Args)]
+pub struct InsecureOption {
+    /// Accept a parameter set with no security, such as `toy`
+    #[arg(long)]
+    pub allow_insecure: bool,
+}
+
+impl InsecureOption {
+    /// Refuses a set with no known security unless it is allowed, and warns of any other weak one.
+    pub fn check(&self, set: Parameters) -> Result {
+        if set.security().bits().is_none() && !self.allow_insecure {
+            refuse!(
+                "parameter set {set} has no known security; pass --allow-insecure to use it for a test"
+            );
+        }
+        warn_if_weak(set);
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum BackendName {
+    /// The GPU in a build with the feature `cuda`, else the CPU
+    Auto,
+    /// Every core, or RAYON_NUM_THREADS of them
+    Cpu,
+    /// An NVIDIA GPU
+    Gpu,
+    /// The GPU's kernels on the CPU, for tests
+    #[cfg(feature = "emulate")]
+    Emulated,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum ArithmeticName {
+    Fft,
+    Ntt,
+}
+
+#[derive(clap::Args)]
+pub struct BackendOptions {
+    /// Where to evaluate
+    #[arg(long, value_enum, default_value = "auto")]
+    pub backend: BackendName,
+    /// The GPUs to use, as in 0,1 [default: 0]
+    #[arg(long, value_name = "INDICES", value_delimiter = ',')]
+    pub devices: Vec<usize>,
+    /// How polynomials are multiplied; the NTT suits cards with slow f64 [default: fft]
+    #[arg(long, value_enum)]
+    pub arithmetic: Option<ArithmeticName>,
+    /// Use the kernels for older cards even on one that has faster ones
+    #[arg(long)]
+    pub portable: bool,
+}
+
+impl BackendOptions {
+    pub fn backend(&self) -> Result<Backend> {
+        let gpus =
+            || Backend::gpus(if self.devices.is_empty() { vec![0] } else { self.devices.clone() });
+        let needs_gpu = !self.devices.is_empty() || self.portable;
+        let backend = match self.backend {
+            BackendName::Cpu if needs_gpu => {
+                refuse!(
+                    "--devices and --portable are for GPUs; leave them out, or use --backend gpu"
+                )
+            }
+            BackendName::Cpu => Backend::cpu(),
+            BackendName::Auto if !needs_gpu => Backend::auto(),
+            BackendName::Auto | BackendName::Gpu => gpus(),
+            #[cfg(feature = "emulate")]
+            BackendName::Emulated => Backend::emulated(self.devices.len().max(1)),
+        };
+        let backend = if self.portable { backend.portable() } else { backend };
+        Ok(match self.arithmetic {
+            None => backend,
+            Some(ArithmeticName::Fft) => backend.arithmetic(Arithmetic::Fft),
+            Some(ArithmeticName::Ntt) => backend.arithmetic(Arithmetic::Ntt),
+        })
+    }
+
+    /// Loads the key, and names the devices on standard error.
+    pub fn evaluator(&self, key: &ServerKey) -> Result<Evaluator> {
+        let evaluator = Evaluator::new(key, &self.backend()?)?;
+        note(format_args!(
+            "evaluating on {} with {}",
+            evaluator.device_names().join(" and "),
+            key.parameters()
+        ));
+        Ok(evaluator)
+    }
+}

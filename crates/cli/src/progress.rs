@@ -1,0 +1,70 @@
+//! A progress bar on standard error, shown only on a terminal.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+const REDRAW: Duration = Duration::from_millis(100);
+const CELLS: usize = 30;
+const CLEAR_LINE: &str = "\r\x1b[K";
+
+/// The bar is erased when this is dropped.
+pub struct Progress {
+    started: Instant,
+    /// `None` while the bar is not on the screen.
+    drawn: Option<Instant>,
+    enabled: bool,
+}
+
+impl Progress {
+    /// Starts the clock.
+    pub fn start() -> Self {
+        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+        Self {
+            started: Instant::now(),
+            drawn: None,
+            enabled: io::stderr().is_terminal() && !is_dumb,
+        }
+    }
+
+    /// Shows that this fraction of the work, from 0 to 1, is done.
+    pub fn set(&mut self, fraction: f64) {
+        if self.enabled && self.drawn.is_none_or(|drawn| drawn.elapsed() >= REDRAW) {
+            let _ = write!(io::stderr(), "{CLEAR_LINE}{}", bar(fraction, self.started.elapsed()));
+            self.drawn = Some(Instant::now());
+        }
+    }
+
+    /// Makes room for other output, until the next [`Self::set`].
+    pub fn erase(&mut self) {
+        if self.drawn.take().is_some() {
+            let _ = io::stderr().write_all(CLEAR_LINE.as_bytes());
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.erase();
+    }
+}
+
+fn bar(fraction: f64, elapsed: Duration) -> String {
+    let fraction = fraction.clamp(0.0, 1.0);
+    let filled = "#".repeat((fraction * CELLS as f64) as usize);
+    let bar = format!("[{filled:-<CELLS$}] {:3}%", (fraction * 100.0) as u32);
+    if fraction == 0.0 {
+        return bar;
+    }
+    match (elapsed.as_secs_f64() * (1.0 - fraction) / fraction).ceil() as u64 {
+        left @ ..60 => format!("{bar}, about {left} s left"),
+        left @ ..3600 => format!("{bar}, about {} min {} s left", left / 60, left % 60),
+        left => format!("{bar}, about {} h {} min left", left / 3600, left / 60 % 60),
+    }
+}
+
+#[test]
+fn the_estimate_extends_the_pace_so_far() {
+    let shown = bar(0.25, Duration::from_secs(50));
+    assert_eq!(shown, "[#######-----------------------]  25%, about 2 min 30 s left");
+    assert!(bar(0.0, Duration::from_secs(1)).ends_with("0%"));
+}
