@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use oxtorus_circuit::quoted;
+
 use crate::file::FileError;
 use crate::tfhepp::TfheppError;
-use crate::{Gate, KeyId, SchemeError};
+use crate::{Gate, KeyId, ReadError, SchemeError};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -53,6 +55,35 @@ pub enum Error {
     /// The parameter set is too noisy for lookup tables.
     #[error("parameter set {0} has no room for small integers; use lut128")]
     NoLookups(String),
+    /// A circuit file that cannot be read.
+    #[error(transparent)]
+    CircuitFile(#[from] ReadError),
+    /// An input that the circuit does not have.
+    #[error("the circuit has no input {}; its inputs are: {known}", quoted(port))]
+    UnknownPort { port: String, known: String },
+    /// An input of the circuit that was not given.
+    #[error("input {} has no value; every input needs one", quoted(.0))]
+    MissingPort(String),
+    /// An input that was given more than once.
+    #[error("input {} is given twice; give it once", quoted(.0))]
+    RepeatedPort(String),
+    /// Bits that are not whole values of their port.
+    #[error("input {} takes {width} bit(s) for each instance, found {found}", quoted(port))]
+    PortWidth { port: String, width: usize, found: usize },
+    /// Inputs with values for different numbers of instances.
+    #[error(
+        "input {} has {found} values, expected {expected}, one for each instance, or 1 for all",
+        quoted(port)
+    )]
+    PortInstances { port: String, expected: usize, found: usize },
+    /// A run of no cycles, which has no outputs.
+    #[error("expected at least one cycle, found 0")]
+    NoCycles,
+    /// A plan was given a stream of another evaluator.
+    #[error(
+        "the stream is another evaluator's; take one from the evaluator that compiled the plan"
+    )]
+    WrongEvaluator,
     /// A stream was asked for on a device that the evaluator does not have.
     #[error("expected a device below {count}, its position in the back end's list, found {found}")]
     NoSuchDevice { count: usize, found: usize },

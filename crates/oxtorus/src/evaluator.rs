@@ -32,12 +32,15 @@ const CHUNKS_IN_FLIGHT: usize = 3;
 pub struct Evaluator {
     pub(crate) key: KeyTag,
     pub(crate) devices: Arc<[Device]>,
+    /// Public encryptions of zero, which keep the gates of a circuit apart.
+    pub(crate) salts: Arc<Batch>,
 }
 
 impl Evaluator {
     /// Loads `key` on every device of `backend`.
     pub fn new(key: &ServerKey, backend: &Backend) -> Result<Self> {
-        Ok(Self { key: key.tag(), devices: Device::open(key, backend)?.into() })
+        let devices = Device::open(key, backend)?.into();
+        Ok(Self { key: key.tag(), devices, salts: Arc::new(key.0.salts()) })
     }
 
     /// The parameter set.

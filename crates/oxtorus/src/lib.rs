@@ -23,6 +23,7 @@
 mod backend;
 mod bits;
 mod ciphertexts;
+mod circuit;
 mod device;
 mod encrypted;
 mod error;
@@ -38,11 +39,13 @@ mod small_ints;
 mod stream;
 pub mod tfhepp;
 
+pub use oxtorus_circuit::{ReadError, Value, ValueError};
 pub use oxtorus_tfhe_cpu::{Arithmetic, Error as SchemeError, Gate, KeyId, Parameters};
 
 pub use backend::Backend;
 pub use bits::Bits;
 pub use ciphertexts::{Ciphertexts, Keyed};
+pub use circuit::{Circuit, Goal, MappedCircuit, Outputs, Plan, Port, Progress, Run};
 pub use encrypted::{Elements, Encrypted, Resident};
 pub use error::{Error, Result};
 pub use evaluator::Evaluator;

@@ -1,0 +1,264 @@
+//! Runs a plan on operands given by position: in chunks of instances, on one device or on all.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use oxtorus_tfhe_cpu::{Batch, GATE_TABLE, ProgramBuilder, Slot, Sum};
+
+use super::Plan;
+use crate::device::{Buffer, Queue};
+use crate::evaluator::{chunks, concurrently};
+use crate::{Error, Result, Stream};
+
+/// Ciphertexts of the plan's key, in a [`Batch`] or a [`Buffer`]: a value of `width` bits for each
+/// instance, or one that they share.
+pub(crate) struct Feed<'a, Words> {
+    pub words: &'a Words,
+    pub width: usize,
+    pub weight: u32,
+}
+
+/// A run whose operands have been checked for their key and length.
+pub(crate) struct Request<'a, Words> {
+    /// The input bits, split anywhere. The flip-flops follow, unless they start from their
+    /// initial values.
+    pub feeds: Vec<Feed<'a, Words>>,
+    /// The widths into which the output bits are split. The flip-flops may follow.
+    pub results: Vec<usize>,
+    pub instances: usize,
+    pub cycles: usize,
+    /// Told each time that so many more bootstraps are done.
+    pub progress: Option<&'a (dyn Fn(u64) + Sync)>,
+}
+
+impl Plan {
+    /// Shares the instances among all devices. Returns each result with its noise weight.
+    pub(crate) fn execute(&self, request: &Request<Batch>) -> Result<Vec<(Batch, u32)>> {
+        self.check_weights(request)?;
+        let evaluator = &self.0.evaluator;
+        let shape = evaluator.parameters().ciphertext_shape();
+        let mut results: Vec<Batch> = request
+            .results
+            .iter()
+            .map(|width| Batch::zeroed(shape, width * request.instances))
+            .collect();
+        let mut rests: Vec<&mut [u8]> = results.iter_mut().map(Batch::as_bytes_mut).collect();
+        let shares =
+            evaluator.shares(request.instances).enumerate().map(|(index, (device, share))| {
+                let parts = rests.iter_mut().zip(&request.results).map(|(rest, width)| {
+                    rest.split_off_mut(..share.len() * width * shape.bytes())
+                        .expect("shares add up")
+                });
+                (index, device, parts.collect::<Vec<_>>(), share)
+            });
+        concurrently(shares, |(index, device, mut parts, share)| {
+            let queue = device.lease()?;
+            self.in_chunks(index, &queue, share.clone(), |chunk| {
+                for (feed, first) in request.sources() {
+                    let shared = feed.words.len() == feed.width;
+                    let values = if shared { 0..1 } else { chunk.instances.clone() };
+                    let buffer = queue
+                        .upload(feed.words, values.start * feed.width..values.end * feed.width)?;
+                    chunk.feed(
+                        &Feed { words: &buffer, width: feed.width, weight: feed.weight },
+                        0,
+                        first,
+                    )?;
+                }
+                chunk.run(request)?;
+                let downloads = self.result_slots(request).map(|slots| {
+                    let mut buffer = queue.allocate(slots.len() * chunk.instances.len())?;
+                    chunk.gather(&slots, &mut buffer, 0)?;
+                    queue.download(&buffer)
+                });
+                let downloads: Vec<_> = downloads.collect::<Result<_>>()?;
+                for (download, part) in downloads.into_iter().zip(&mut parts) {
+                    let size = part.len() / share.len();
+                    let start = (chunk.instances.start - share.start) * size;
+                    download.wait_into(&mut part[start..][..chunk.instances.len() * size])?;
+                }
+                Ok(())
+            })
+        })?;
+        Ok(results.into_iter().zip(self.result_weights(request)).collect())
+    }
+
+    /// Queues the run on a stream. Returns each result with its noise weight.
+    pub(crate) fn enqueue(
+        &self,
+        stream: &Stream,
+        request: &Request<Buffer>,
+    ) -> Result<Vec<(Buffer, u32)>> {
+        if !Arc::ptr_eq(&stream.evaluator.devices, &self.0.evaluator.devices) {
+            return Err(Error::WrongEvaluator);
+        }
+        self.check_weights(request)?;
+        let allocate = |width| stream.queue.allocate(width * request.instances);
+        let mut results: Vec<Buffer> =
+            request.results.iter().map(allocate).collect::<Result<_>>()?;
+        self.in_chunks(stream.device, &stream.queue, 0..request.instances, |chunk| {
+            let start = chunk.instances.start;
+            request.sources().try_for_each(|(feed, first)| chunk.feed(feed, start, first))?;
+            chunk.run(request)?;
+            let mut results = self.result_slots(request).zip(&mut results);
+            results.try_for_each(|(slots, result)| chunk.gather(&slots, result, start))
+        })?;
+        Ok(results.into_iter().zip(self.result_weights(request)).collect())
+    }
+
+    /// Does `work` on chunks that fit the device's memory, smaller ones each time that it runs out.
+    fn in_chunks(
+        &self,
+        device: usize,
+        queue: &Queue,
+        mut instances: Range<usize>,
+        mut work: impl FnMut(&mut Chunk) -> Result<()>,
+    ) -> Result<()> {
+        let (evaluator, slots) = (&self.0.evaluator, self.0.layout.slots);
+        let mut size = instances.len();
+        if size > 1 {
+            size = evaluator.chunk(&evaluator.devices[device], size, slots)?;
+        }
+        while let Some(next) = chunks(instances.clone(), size).next() {
+            let done = queue.allocate(slots * next.len()).and_then(|wires| {
+                work(&mut Chunk { plan: self, device, queue, instances: next.clone(), wires })
+            });
+            match done {
+                Ok(()) => instances.start = next.end,
+                Err(Error::OutOfMemory(_)) if next.len() > 1 => size = next.len().div_ceil(2),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses an operand that is too noisy even to be refreshed.
+    fn check_weights<Words>(&self, request: &Request<Words>) -> Result<()> {
+        let budget = self.0.evaluator.parameters().noise().and_budget();
+        match request.feeds.iter().find(|feed| feed.weight > budget) {
+            Some(feed) => Err(Error::TooNoisy { budget, found: feed.weight.into() }),
+            None => Ok(()),
+        }
+    }
+
+    /// The slots of each result's bits.
+    fn result_slots<Words>(&self, request: &Request<Words>) -> impl Iterator<Item = Vec<u32>> {
+        let layout = &self.0.layout;
+        let mut slots = layout.outputs.iter().copied().chain(layout.state as u32..);
+        request.results.iter().map(move |&width| slots.by_ref().take(width).collect())
+    }
+
+    fn result_weights<Words>(&self, request: &Request<Words>) -> impl Iterator<Item = u32> {
+        let gates = &self.0.mapped.gates;
+        let outputs = gates.outputs().iter().map(|wire| gates.weight(wire));
+        let mut weights = outputs.chain(std::iter::repeat(gates.state_weight().into()));
+        request.results.iter().map(move |&width| weights.by_ref().take(width).max().unwrap_or(0))
+    }
+}
+
+impl<Words> Request<'_, Words> {
+    /// Each feed with the slot of its first bit.
+    fn sources(&self) -> impl Iterator<Item = (&Feed<'_, Words>, usize)> {
+        self.feeds.iter().scan(0, |end, feed| {
+            *end += feed.width;
+            Some((feed, *end - feed.width))
+        })
+    }
+}
+
+/// Instances that run together. Operands have value after value, and the wires slot after slot.
+struct Chunk<'a> {
+    plan: &'a Plan,
+    device: usize,
+    queue: &'a Queue,
+    instances: Range<usize>,
+    wires: Buffer,
+}
+
+impl Chunk<'_> {
+    /// Puts the values from `first_value` on into the slots from `first_slot` on. Values that are
+    /// noisier than the mapping assumes are bootstrapped on the way.
+    fn feed(&mut self, feed: &Feed<Buffer>, first_value: usize, first_slot: usize) -> Result<()> {
+        let (count, width) = (self.instances.len(), feed.width);
+        let is_state = first_slot >= self.plan.0.layout.state;
+        let refresh =
+            feed.weight > if is_state { self.plan.0.mapped.gates.state_weight().into() } else { 1 };
+        let stride = if feed.words.len() == width { 0 } else { width };
+        let start = first_value * stride;
+        if !refresh && (count == 1 || stride == 1) {
+            return self.queue.copy(
+                feed.words,
+                start..start + count * width,
+                &mut self.wires,
+                first_slot * count,
+            );
+        }
+        let moves = (0..width).flat_map(|bit| {
+            (0..count).map(move |instance| {
+                (start + instance * stride + bit, (first_slot + bit) * count + instance)
+            })
+        });
+        transfer(self.queue, feed.words, &mut self.wires, moves, refresh)
+    }
+
+    /// Queues every cycle. To report progress, it waits for each segment while the next one runs.
+    fn run<Words>(&mut self, request: &Request<Words>) -> Result<()> {
+        let (compiled, count) = (&self.plan.0, self.instances.len());
+        let (layout, loaded) = (&compiled.layout, &compiled.loaded[self.device]);
+        let width = layout.slots - layout.first_salt;
+        self.feed(&Feed { words: &loaded.salts, width, weight: 0 }, 0, layout.first_salt)?;
+        if request.feeds.iter().map(|feed| feed.width).sum::<usize>()
+            < compiled.mapped.gates.sources()
+        {
+            self.queue.run(&loaded.programs.reset, count, &[], &mut self.wires)?;
+        }
+        let mut running = None;
+        for (segment, bootstraps) in (0..request.cycles).flat_map(|_| &loaded.programs.cycle) {
+            self.queue.run(segment, count, &[], &mut self.wires)?;
+            if let Some(report) = request.progress {
+                let (end, bootstraps) = (self.queue.record()?, (bootstraps * count) as u64);
+                if let Some((earlier, bootstraps)) = running.replace((end, bootstraps)) {
+                    earlier.wait().map(|()| report(bootstraps))?;
+                }
+            }
+        }
+        match running.zip(request.progress) {
+            Some(((last, bootstraps), report)) => last.wait().map(|()| report(bootstraps)),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the bits in `slots` to `result`, as its values from `first_value` on.
+    fn gather(&self, slots: &[u32], result: &mut Buffer, first_value: usize) -> Result<()> {
+        let (count, width) = (self.instances.len(), slots.len());
+        if let &[slot] = slots {
+            let start = slot as usize * count;
+            return self.queue.copy(&self.wires, start..start + count, result, first_value);
+        }
+        let moves = (0..count).flat_map(|instance| {
+            let sources = slots.iter().map(move |&slot| slot as usize * count + instance);
+            sources.zip((first_value + instance) * width..)
+        });
+        transfer(self.queue, &self.wires, result, moves, false)
+    }
+}
+
+/// Copies or bootstraps single ciphertexts, each from a place in `source` to one in `target`.
+fn transfer(
+    queue: &Queue,
+    source: &Buffer,
+    target: &mut Buffer,
+    moves: impl Iterator<Item = (usize, usize)>,
+    bootstrap: bool,
+) -> Result<()> {
+    let index = |place: usize| u32::try_from(place).expect("2^32 ciphertexts fit no memory");
+    let mut builder = ProgramBuilder::new();
+    for (from, to) in moves {
+        let terms = [(Slot::new(1, index(from)), 1)];
+        match bootstrap {
+            true => builder.bootstrap(index(to), Sum::new(&terms, 0), &GATE_TABLE),
+            false => builder.linear(index(to), Sum::new(&terms, 0)),
+        }
+    }
+    queue.run(&queue.prepare(&Arc::new(builder.finish()?))?, 1, &[source], target)
+}

@@ -1,0 +1,146 @@
+//! Compiling a circuit for an evaluator.
+
+use std::fmt;
+use std::sync::Arc;
+
+use oxtorus_circuit::map::{CostModel, Goal, Schedule};
+
+use super::programs::{self, Layout, Programs};
+use super::{Circuit, MappedCircuit};
+use crate::device::{Buffer, Device, Prepared};
+use crate::key::KeyTag;
+use crate::{Evaluator, Result};
+
+/// The most memory that the wires of one chunk of instances take, unless one instance needs more.
+const GPU_WIRE_BYTES: usize = 2 << 30;
+const CPU_WIRE_BYTES: usize = 256 << 20;
+
+/// No other mapping is tried if the smallest takes at most this many times the time of full waves.
+const NEARLY_FULL: f64 = 1.05;
+
+/// A circuit that is scheduled and loaded on an evaluator's devices, to be run any number of times.
+///
+/// An input port takes a batch of [`Bits`](crate::Bits) with a value for each instance: value after
+/// value, lowest bit first. A batch of one value is shared by all instances. Outputs have the same
+/// layout. Inputs may be the results of any other call, and may be the same ciphertexts.
+///
+/// Clones share the plan, and any number of threads may run it at once.
+#[derive(Clone)]
+pub struct Plan(pub(super) Arc<Compiled>);
+
+pub(super) struct Compiled {
+    pub evaluator: Evaluator,
+    pub mapped: MappedCircuit,
+    pub layout: Layout,
+    /// One for each device.
+    pub loaded: Vec<Loaded>,
+}
+
+pub(super) struct Loaded {
+    pub programs: Programs<Prepared>,
+    pub salts: Buffer,
+}
+
+impl Evaluator {
+    /// Compiles a circuit to run fastest on one instance at a time.
+    pub fn compile(&self, circuit: &Circuit) -> Result<Plan> {
+        self.compile_for(circuit, 1)
+    }
+
+    /// Compiles a circuit to run fastest on so many instances at a time, though it runs on any
+    /// number. It takes the mapping that should finish first on these devices.
+    pub fn compile_for(&self, circuit: &Circuit, instances: usize) -> Result<Plan> {
+        let (cost, share) = (cost_model(&self.devices[0]), self.share_of(instances));
+        let timed = |(form, goal)| {
+            let mapped = circuit.map_form(form, self.parameters(), goal);
+            (Schedule::new(&mapped.gates, &cost, share).time(&cost, share), mapped)
+        };
+        let mut best = timed((0, Goal::Area));
+        let waves = best.1.bootstraps() as f64 * share as f64 / cost.wave() as f64;
+        if best.0 > NEARLY_FULL * waves * cost.time(cost.wave()) {
+            let others =
+                (0..circuit.forms.len()).flat_map(|form| [(form, Goal::Area), (form, Goal::Depth)]);
+            best = others
+                .skip(1)
+                .map(timed)
+                .fold(best, |best, other| if other.0 < best.0 { other } else { best });
+        }
+        self.compile_mapped(&best.1, instances)
+    }
+
+    /// As [`Self::compile_for`], with a mapping of your choice for this evaluator's parameter set.
+    pub fn compile_mapped(&self, mapped: &MappedCircuit, instances: usize) -> Result<Plan> {
+        self.key.check(&KeyTag { parameters: mapped.parameters, ..self.key })?;
+        let (device, share) = (&self.devices[0], self.share_of(instances));
+        let cost = cost_model(device);
+        let mut schedule = Schedule::new(&mapped.gates, &cost, share);
+        let chunk = self.chunk(device, share, schedule.slots(&mapped.gates).count)?;
+        if chunk < share {
+            schedule = Schedule::new(&mapped.gates, &cost, chunk);
+        }
+        let (layout, programs) = programs::build(mapped, &schedule, cost.wave(), chunk)?;
+        let load = |device: &Device| {
+            let queue = device.lease()?;
+            let salts = queue.upload(&self.salts, 0..layout.slots - layout.first_salt)?;
+            let programs = programs.try_map(|program| queue.prepare(program))?;
+            queue.synchronize()?;
+            Ok(Loaded { programs, salts })
+        };
+        let loaded = self.devices.iter().map(load).collect::<Result<_>>()?;
+        Ok(Plan(Arc::new(Compiled {
+            evaluator: self.clone(),
+            mapped: mapped.clone(),
+            layout,
+            loaded,
+        })))
+    }
+
+    /// The instances of one device. No chunk is larger than the bound, which prevents overflow.
+    fn share_of(&self, instances: usize) -> usize {
+        instances.div_ceil(self.devices.len()).clamp(1, 1 << 24)
+    }
+
+    /// How many of `instances` to run at once, if each needs `ciphertexts` in the device's memory.
+    pub(super) fn chunk(
+        &self,
+        device: &Device,
+        instances: usize,
+        ciphertexts: usize,
+    ) -> Result<usize> {
+        let bytes =
+            device.free_memory()?.map_or(CPU_WIRE_BYTES, |free| GPU_WIRE_BYTES.min(free / 2));
+        let room =
+            (bytes / self.parameters().ciphertext_shape().bytes() / ciphertexts.max(1)).max(1);
+        Ok(if instances <= room {
+            instances.max(1)
+        } else if room >= device.wave() {
+            // Then every level is whole waves.
+            room - room % device.wave()
+        } else {
+            instances.div_ceil(instances.div_ceil(room))
+        })
+    }
+}
+
+/// A GPU runs a part of a wave faster than a full one, with wider kernels. The times are those of
+/// an H100 in milliseconds, and only their ratios matter.
+fn cost_model(device: &Device) -> CostModel {
+    let wave = device.wave();
+    if device.cpu_key().is_some() {
+        return CostModel::new([(wave, 1.0)]);
+    }
+    CostModel::new([(wave / 32, 0.6), (wave / 4, 1.1), (wave / 2, 1.7), (wave, 2.6)])
+}
+
+impl Plan {
+    /// The mapping that it runs.
+    pub fn mapped(&self) -> &MappedCircuit {
+        &self.0.mapped
+    }
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Plan").field(&self.0.mapped).field(&self.0.evaluator).finish()
+    }
+}

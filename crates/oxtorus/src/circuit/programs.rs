@@ -1,0 +1,119 @@
+//! Turns a scheduled circuit into programs.
+//!
+//! All values of a run are in one buffer, the *wires*: the input bits, the flip-flops, the slots
+//! that gates and roots share, and the salts.
+
+use std::sync::Arc;
+
+use oxtorus_circuit::map::{self, Mapped, Schedule};
+use oxtorus_tfhe_cpu::{GATE_TABLE, MU, Program, ProgramBuilder, Slot, Sum, Term, encode_bit};
+
+use super::MappedCircuit;
+use crate::Result;
+
+/// A cycle is cut into programs of about so many waves or levels, between which progress is seen.
+const SEGMENT_WAVES: usize = 16;
+const SEGMENT_LEVELS: usize = 256;
+
+/// The slots of the wires that a run fills or reads.
+pub(super) struct Layout {
+    /// The first flip-flop. The input bits come before it, from slot 0.
+    pub state: usize,
+    pub outputs: Vec<u32>,
+    pub first_salt: usize,
+    pub slots: usize,
+}
+
+/// The programs of a circuit, as [`Program`]s or prepared for a device.
+pub(super) struct Programs<P> {
+    /// Gives the flip-flops their initial values.
+    pub reset: P,
+    /// One cycle and its clock edge, in segments, each with its bootstraps.
+    pub cycle: Vec<(P, usize)>,
+}
+
+impl<P> Programs<P> {
+    pub fn try_map<Q>(&self, convert: impl Fn(&P) -> Result<Q>) -> Result<Programs<Q>> {
+        let cycle =
+            self.cycle.iter().map(|(program, bootstraps)| Ok((convert(program)?, *bootstraps)));
+        Ok(Programs { reset: convert(&self.reset)?, cycle: cycle.collect::<Result<_>>()? })
+    }
+}
+
+pub(super) fn build(
+    mapped: &MappedCircuit,
+    schedule: &Schedule,
+    wave: usize,
+    instances: usize,
+) -> Result<(Layout, Programs<Arc<Program>>)> {
+    let gates = &*mapped.gates;
+    let (slots, salts) = (schedule.slots(gates), salt_sets(gates));
+    let terms = |sum: &map::Sum| -> Vec<Term> {
+        let terms = sum.terms().iter();
+        terms.map(|term| (Slot::output(slots.signals[term.signal()]), term.coefficient())).collect()
+    };
+
+    let (mut cycle, mut builder) = (Vec::new(), ProgramBuilder::new());
+    let (mut bootstraps, mut levels) = (0, 0);
+    for level in schedule.levels().flat_map(|level| level.chunks(SEGMENT_WAVES * wave)) {
+        if bootstraps * instances >= SEGMENT_WAVES * wave || levels == SEGMENT_LEVELS {
+            cycle.push((Arc::new(std::mem::take(&mut builder).finish()?), bootstraps));
+            (bootstraps, levels) = (0, 0);
+        }
+        for gate in level.iter().map(|&gate| gate as usize) {
+            let sum = &gates.gates()[gate];
+            let mut terms = terms(sum);
+            let chosen = (0..u32::BITS).filter(|salt| salts[gate] >> salt & 1 == 1);
+            terms.extend(chosen.map(|salt| (Slot::output(slots.count as u32 + salt), 1)));
+            let output = slots.signals[gates.sources() + gate];
+            builder.bootstrap(output, Sum::new(&terms, gate_constant(sum)), &GATE_TABLE);
+        }
+        builder.end_level();
+        (bootstraps, levels) = (bootstraps + level.len(), levels + 1);
+    }
+
+    for (wire, &slot) in gates.outputs().iter().chain(gates.next_state()).zip(&slots.roots) {
+        builder.linear(slot, Sum::new(&terms(wire), body_constant(wire, 1)));
+    }
+    builder.end_level();
+    let (outputs, next_state) = slots.roots.split_at(gates.outputs().len());
+    let state = gates.sources() - next_state.len();
+    let mut reset = ProgramBuilder::new();
+    for ((slot, &next), initial) in
+        (state as u32..).zip(next_state).zip(mapped.circuit.initial_state())
+    {
+        builder.linear(slot, Sum::new(&[(Slot::output(next), 1)], 0));
+        reset.linear(slot, Sum::new(&[], encode_bit(initial)));
+    }
+    cycle.push((Arc::new(builder.finish()?), bootstraps));
+
+    let salts_used = salts.iter().max().map_or(0, |last| u32::BITS - last.leading_zeros());
+    let (first_salt, slots) = (slots.count, slots.count + salts_used as usize);
+    let layout = Layout { state, outputs: outputs.to_vec(), first_salt, slots };
+    Ok((layout, Programs { reset: Arc::new(reset.finish()?), cycle }))
+}
+
+/// The salts of each gate, as a bit set.
+///
+/// Inputs and flip-flops may hold equal ciphertexts, so each gate that reads one gets a set of its
+/// own. The other gates differ already, as different sums of different rotations.
+fn salt_sets(mapped: &Mapped) -> Vec<u32> {
+    let mut salted = 0;
+    let set = |gate: &map::Sum| {
+        let reads_source = gate.signals().any(|signal| signal < mapped.sources());
+        salted += u32::from(reads_source);
+        if reads_source { salted } else { 0 }
+    };
+    mapped.gates().iter().map(set).collect()
+}
+
+/// The constant that puts the boundary of the phase's sign midway between the sums for 0 and for 1.
+fn gate_constant(gate: &map::Sum) -> u64 {
+    body_constant(gate, if gate.is_parity() { 2 } else { 3 })
+}
+
+/// A bit b has phase (2b − 1)·μ. With this constant a sum s of bits has phase (2s − `shift`)·μ.
+fn body_constant(sum: &map::Sum, shift: i32) -> u64 {
+    let coefficients: i32 = sum.terms().iter().map(|term| term.coefficient()).sum();
+    MU.wrapping_mul((coefficients + 2 * i32::from(sum.constant()) - shift) as u64)
+}

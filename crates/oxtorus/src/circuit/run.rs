@@ -1,0 +1,188 @@
+//! Running a plan on named inputs.
+
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
+
+use super::{Feed, Outputs, Plan, Request, check_cycles, ports};
+use crate::encrypted::{Data, Header};
+use crate::{Bits, Error, Resident, Result, Stream};
+
+/// What errors call the operand of [`Run::resume`].
+const STATE: &str = "(flip-flops)";
+
+impl Plan {
+    /// Runs one cycle on all of the evaluator's devices, and blocks until the outputs are there.
+    pub fn run<'a>(
+        &'a self,
+        inputs: impl IntoIterator<Item = (&'a str, &'a Bits)>,
+    ) -> Result<Outputs<Bits>> {
+        self.with_inputs(inputs).run()
+    }
+
+    /// Queues one cycle on a stream of the plan's evaluator. The outputs stay on the device.
+    pub fn run_on<'a>(
+        &'a self,
+        stream: &Stream,
+        inputs: impl IntoIterator<Item = (&'a str, &'a Resident<Bits>)>,
+    ) -> Result<Outputs<Resident<Bits>>> {
+        self.with_inputs(inputs).run_on(stream)
+    }
+
+    /// Sets up a run with more options, on [`Bits`] or on [`Resident`] ones.
+    pub fn with_inputs<'a, T>(
+        &'a self,
+        inputs: impl IntoIterator<Item = (&'a str, &'a T)>,
+    ) -> Run<'a, T> {
+        let inputs = inputs.into_iter().collect();
+        Run { plan: self, inputs, state: None, instances: None, cycles: 1, progress: None }
+    }
+}
+
+/// How far a run has come, in bootstraps of all its cycles and instances.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Those that are finished.
+    pub done: u64,
+    /// All of them.
+    pub total: u64,
+}
+
+/// A run that is being set up. See [`Plan::with_inputs`].
+///
+/// A cycle evaluates the logic, reads the outputs, and then clocks the flip-flops. To change the
+/// inputs between cycles, or to keep a checkpoint, resume from the last run's state. The
+/// ciphertexts are the same as those of an unbroken run.
+///
+/// ```
+/// # use oxtorus::{Backend, Circuit, ClientKey, Evaluator, params};
+/// # let client = ClientKey::generate(params::TOY)?;
+/// # let server = Evaluator::new(&client.server_key(), &Backend::cpu())?;
+/// // `parity` is the XOR of all earlier values of `x`.
+/// let blif = ".model m\n.inputs x\n.outputs parity\n.latch next parity 0\n\
+///             .names x parity next\n01 1\n10 1\n";
+/// let plan = server.compile(&Circuit::parse(blif.as_bytes())?)?;
+///
+/// let (mut state, mut seen) = (None, Vec::new());
+/// for bit in [true, false, true, true] {
+///     let x = client.encrypt_bits(&[bit]);
+///     let mut outputs = plan.with_inputs([("x", &x)]).resume(state.as_ref()).run()?;
+///     seen.extend(client.decrypt_bits(&outputs["parity"])?);
+///     state = outputs.take_state();
+/// }
+/// assert_eq!(seen, [false, true, true, false]);
+/// # Ok::<(), oxtorus::Error>(())
+/// ```
+#[must_use = "nothing happens before `run` or `run_on`"]
+pub struct Run<'a, T> {
+    plan: &'a Plan,
+    inputs: Vec<(&'a str, &'a T)>,
+    state: Option<&'a T>,
+    instances: Option<usize>,
+    cycles: usize,
+    progress: Option<Box<dyn FnMut(Progress) + Send + 'a>>,
+}
+
+impl<'a, T> Run<'a, T> {
+    /// Holds the inputs for so many cycles, at least one, and returns the last cycle's outputs.
+    pub fn cycles(self, cycles: usize) -> Self {
+        Self { cycles, ..self }
+    }
+
+    /// Starts from the state that [`Outputs::take_state`] gave, or with `None` from the flip-flops'
+    /// initial values.
+    pub fn resume(self, state: Option<&'a T>) -> Self {
+        Self { state, ..self }
+    }
+
+    /// Sets the number of instances, which otherwise follows from the inputs.
+    pub fn instances(self, instances: usize) -> Self {
+        Self { instances: Some(instances), ..self }
+    }
+
+    /// Calls `report` as the work gets done. The devices do not wait for it, but [`Run::run_on`]
+    /// then returns only at the end.
+    pub fn on_progress(self, report: impl FnMut(Progress) + Send + 'a) -> Self {
+        Self { progress: Some(Box::new(report)), ..self }
+    }
+
+    /// Checks the operands, which `open` takes apart, and has `execute` run them.
+    fn finish<Words: 'a>(
+        self,
+        open: impl Fn(&'a T) -> (Header<'a, u32>, &'a Words),
+        execute: impl FnOnce(&Request<Words>) -> Result<Vec<T>>,
+    ) -> Result<Outputs<T>> {
+        check_cycles(self.cycles)?;
+        let (key, mapped) = (&self.plan.0.evaluator.key, self.plan.mapped());
+        let circuit = mapped.circuit();
+        let ports = circuit.inputs.iter().map(|port| (port.name(), port.width()));
+        let operands = ports.zip(ports::bind(&circuit.inputs, self.inputs)?);
+        let state = self.state.map(|state| ((STATE, circuit.flip_flops()), state));
+
+        let (mut feeds, mut counts) = (Vec::new(), Vec::new());
+        for ((port, width), operand) in operands.chain(state) {
+            let (header, words) = open(operand);
+            key.check(header.key)?;
+            if !header.len.is_multiple_of(width) {
+                return Err(Error::PortWidth { port: port.into(), width, found: header.len });
+            }
+            counts.extend(header.len.checked_div(width).map(|values| (port, values)));
+            feeds.push(Feed { words, width, weight: *header.label });
+        }
+        let instances = ports::count_instances(self.instances, counts)?;
+
+        let is_sequential = circuit.flip_flops() > 0;
+        let cycles = if is_sequential { self.cycles } else { 1 };
+        let total = [instances, cycles]
+            .iter()
+            .fold(mapped.bootstraps() as u64, |total, &factor| total.saturating_mul(factor as u64));
+        let progress = self.progress.map(|report| {
+            let shared = Mutex::new((0, report));
+            move |more: u64| {
+                let (done, report) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+                // A chunk that runs out of memory is done again.
+                *done = total.min(*done + more);
+                report(Progress { done: *done, total });
+            }
+        });
+        let widths = circuit.outputs.iter().map(|port| port.width());
+        let results = widths.chain(is_sequential.then(|| circuit.flip_flops())).collect();
+        let progress = progress.as_ref().map(|report| report as _);
+        let mut values = execute(&Request { feeds, results, instances, cycles, progress })?;
+        let state = values.pop_if(|_| is_sequential);
+        Ok(Outputs { ports: circuit.outputs.clone(), values, state })
+    }
+}
+
+impl Run<'_, Bits> {
+    /// Runs on all of the evaluator's devices, and blocks until the outputs are there.
+    pub fn run(self) -> Result<Outputs<Bits>> {
+        let plan = self.plan;
+        let bits = |(batch, weight)| Bits(Data::new(plan.0.evaluator.key, batch, weight));
+        self.finish(
+            |bits| (bits.0.header(), &bits.0.batch),
+            |request| Ok(plan.execute(request)?.into_iter().map(bits).collect()),
+        )
+    }
+}
+
+impl Run<'_, Resident<Bits>> {
+    /// Queues the run on a stream of the plan's evaluator. The outputs stay on the device.
+    pub fn run_on(self, stream: &Stream) -> Result<Outputs<Resident<Bits>>> {
+        let plan = self.plan;
+        let bits = |(buffer, label)| Resident { key: plan.0.evaluator.key, buffer, label };
+        self.finish(
+            |bits| (bits.header(), &bits.buffer),
+            |request| Ok(plan.enqueue(stream, request)?.into_iter().map(bits).collect()),
+        )
+    }
+}
+
+impl<T> fmt::Debug for Run<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run")
+            .field("plan", self.plan)
+            .field("cycles", &self.cycles)
+            .finish_non_exhaustive()
+    }
+}
