@@ -66,7 +66,7 @@ pub enum Error {
     MissingPort(String),
     /// An input that was given more than once.
     #[error("input {} is given twice; give it once", quoted(.0))]
-    RepeatedPort(String),
+    RepeatedInput(String),
     /// Bits that are not whole values of their port.
     #[error("input {} takes {width} bit(s) for each instance, found {found}", quoted(port))]
     PortWidth { port: String, width: usize, found: usize },

@@ -111,7 +111,7 @@ pub(super) fn by_position<'a, T>(
     for (name, item) in given {
         let unknown = || Error::UnknownPort { port: name.into(), known: names(ports) };
         if placed[*positions.get(name).ok_or_else(unknown)?].replace(item).is_some() {
-            return Err(Error::RepeatedPort(name.into()));
+            return Err(Error::RepeatedInput(name.into()));
         }
     }
     Ok(placed)
