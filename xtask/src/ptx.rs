@@ -14,9 +14,10 @@ const KERNEL_CRATES: &[(&str, &str)] = &[("oxtorus-kernels", "crates/host/ptx")]
 
 const ARCHITECTURES: [&str; 2] = ["sm_90", "sm_75"];
 
-/// A loop with a constant trip count is always unrolled, so that its arrays stay in registers,
-/// and no other loop is.
+/// Every call is inlined, and a loop with a constant trip count is always unrolled, so that arrays
+/// stay in registers. No other loop is unrolled.
 const FLAGS: &str = "-Ctarget-feature=+ptx80 -Zunstable-options -Cpanic=immediate-abort \
+    -Cllvm-args=--inline-threshold=1000000 \
     -Cllvm-args=--unroll-threshold=1000000 -Cllvm-args=--unroll-runtime=false \
     -Cllvm-args=--unroll-allow-partial=false -Cllvm-args=--unroll-allow-peeling=false";
 

@@ -1,7 +1,6 @@
 //! Entry points.
 
 /// An entry point that takes one `#[repr(C)]` argument. [`kernel!`](crate::kernel!) makes them.
-#[derive(Debug)]
 pub struct Kernel<A> {
     /// Its name in the PTX.
     pub name: &'static str,
@@ -18,6 +17,12 @@ impl<A> Clone for Kernel<A> {
 }
 
 impl<A> Copy for Kernel<A> {}
+
+impl<A> core::fmt::Debug for Kernel<A> {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
+        formatter.write_str(self.name)
+    }
+}
 
 /// Defines an entry point, and evaluates to its [`Kernel`].
 ///

@@ -1,0 +1,244 @@
+//! Runs a program level by level, in chunks that bound the scratch space.
+
+use std::ops::Range;
+
+use oxtorus_device::{Global, Memory};
+use oxtorus_driver::{Buffer, Stream};
+use oxtorus_kernels::combine::{self, Combine, Row, SOURCES, Slots, Term};
+use oxtorus_tfhe_cpu::{Order, Shape, Slot};
+
+use crate::key::Loaded;
+use crate::program::{GpuProgram, LevelRows, RESULTS};
+use crate::rotation::Rotations;
+use crate::{PTX, Result};
+
+/// The scratch space of a run stays below this. With premixed keys it is less than 512 MB.
+const SCRATCH_BYTES: usize = 190 << 20;
+
+/// A MUX's two rotations go together.
+const SMALLEST_CHUNK: usize = 2;
+
+/// Room for the stages of `capacity` rotations.
+struct Scratch {
+    capacity: usize,
+    wide: Buffer<u8>,
+    /// Only if the key switch comes last: its inputs.
+    merged: Buffer<u8>,
+    small: Buffer<u32>,
+    digits: Buffer<u32>,
+}
+
+impl Scratch {
+    /// As much as is `wanted`, or as the bound and the card's free memory allow.
+    fn allocate(key: &Loaded, stream: &Stream, wanted: usize) -> Result<Self> {
+        let (wide, small) = (key.parameters.ring_shape().bytes(), key.parameters.small_shape());
+        let merged = if key.parameters.order() == Order::RotateFirst { wide } else { 0 };
+        let each = wide + merged + small.bytes() + 4 * key.switch.digit_words();
+        let (most, waves) = (SCRATCH_BYTES / each, SMALLEST_CHUNK * key.rotation.wave());
+        let most = if most < waves { most.max(SMALLEST_CHUNK) } else { most / waves * waves };
+        let attempt = |capacity| -> Result<Self> {
+            Ok(Self {
+                capacity,
+                wide: stream.allocate(capacity * wide)?,
+                merged: stream.allocate(capacity * merged)?,
+                small: stream.allocate(capacity * small.words())?,
+                digits: stream.allocate(capacity * key.switch.digit_words())?,
+            })
+        };
+        let mut capacity = wanted.min(most);
+        loop {
+            match attempt(capacity) {
+                Err(error) if error.is_out_of_memory() && capacity > SMALLEST_CHUNK => {
+                    capacity = capacity.div_ceil(2);
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
+/// The views that a run's launches use.
+struct Run<'a> {
+    key: &'a Loaded,
+    stream: &'a Stream,
+    rows: Global<Row>,
+    terms: Global<Term>,
+    tables: Global<u64>,
+    buffers: [Global<u8>; Slot::BUFFERS],
+    instances: u32,
+    wide: Global<u8>,
+    merged: Global<u8>,
+    small: Global<u32>,
+    digits: Global<u32>,
+}
+
+/// Queues all of a program.
+///
+/// # Safety
+/// `buffers` are ready on `stream`, the first for writing, and hold ciphertexts of the key's shape:
+/// as many as the program needs for `instances` instances, and fewer than 2³¹.
+pub unsafe fn run(
+    key: &Loaded,
+    stream: &Stream,
+    program: &GpuProgram,
+    instances: usize,
+    buffers: [Global<u8>; Slot::BUFFERS],
+) -> Result<()> {
+    let widest = program.levels.iter().filter_map(|level| level.rotations.last()).max();
+    let wanted = widest.map_or(0, |&rotations| rotations as usize * instances);
+    let mut scratch = Scratch::allocate(key, stream, wanted)?;
+    let run = Run {
+        key,
+        stream,
+        rows: program.rows.read_on(stream)?,
+        terms: program.terms.read_on(stream)?,
+        tables: program.tables.read_on(stream)?,
+        buffers,
+        instances: instances as u32,
+        wide: scratch.wide.write_on(stream)?,
+        merged: scratch.merged.write_on(stream)?,
+        small: scratch.small.write_on(stream)?,
+        digits: scratch.digits.write_on(stream)?,
+    };
+    for level in &program.levels {
+        for (operations, instances) in
+            chunks(&level.rotations, run.instances, scratch.capacity as u32)
+        {
+            run.bootstrap(level, operations, instances)?;
+        }
+        let (all, shape) = (0..run.instances, key.parameters.ciphertext_shape());
+        run.combine(level.linear.clone(), &all, shape, None, run.buffer(0, &all))?;
+    }
+    Ok(())
+}
+
+/// Cuts a level into ranges of operations by ranges of instances, of `capacity` rotations at most.
+fn chunks(rotations: &[u32], instances: u32, capacity: u32) -> Vec<(Range<usize>, Range<u32>)> {
+    let (mut chunks, mut first) = (Vec::new(), 0);
+    while first + 1 < rotations.len() {
+        let together = instances.min(capacity / (rotations[first + 1] - rotations[first]));
+        let fits = |&end: &u32| (end - rotations[first]) <= capacity / together;
+        let end = first + rotations[first + 1..].partition_point(fits);
+        for start in (0..instances).step_by(together as usize) {
+            chunks.push((first..end, start..instances.min(start + together)));
+        }
+        first = end;
+    }
+    chunks
+}
+
+impl Run<'_> {
+    /// One of the program's buffers, from the first of `instances` on.
+    fn buffer(&self, index: usize, instances: &Range<u32>) -> Slots {
+        let bytes = self.key.parameters.ciphertext_shape().bytes() as u32;
+        let words = self.buffers[index].row(instances.start, bytes);
+        Slots { words, first_slot: 0, stride: self.instances }
+    }
+
+    fn combine(
+        &self,
+        rows: Range<u32>,
+        instances: &Range<u32>,
+        shape: Shape,
+        results: Option<Slots>,
+        target: Slots,
+    ) -> Result<()> {
+        let sources: [Slots; SOURCES] = std::array::from_fn(|index| match results {
+            Some(results) if index == RESULTS as usize => results,
+            _ => self.buffer(index % Slot::BUFFERS, instances),
+        });
+        let job = Combine {
+            rows: self.rows.skip(rows.start),
+            terms: self.terms,
+            sources,
+            target,
+            instances: instances.len() as u32,
+            width: shape.words() as u32,
+            padding_bits: 64 - shape.torus_bits,
+        };
+        let (kernel, blocks) = (combine::kernel(shape.word_bits()), rows.len() * instances.len());
+        // SAFETY: the rows name slots of the buffers that `run` was vouched, or of this chunk's
+        // scratch space, and a `Program` lets no row read what another row of its level writes.
+        Ok(unsafe { self.stream.launch(&PTX, kernel, blocks as u32, 0, job) }?)
+    }
+
+    fn bootstrap(
+        &self,
+        level: &LevelRows,
+        operations: Range<usize>,
+        instances: Range<u32>,
+    ) -> Result<()> {
+        let (parameters, stream, stride) =
+            (&self.key.parameters, self.stream, instances.len() as u32);
+        let rotations = level.rotations[operations.start]..level.rotations[operations.end];
+        let operations = operations.start as u32..operations.end as u32;
+        let by_rotation = |words| Slots { words, first_slot: rotations.start, stride };
+        let by_operation = |words| Slots { words, first_slot: operations.start, stride };
+        let combine = |first_row: u32, range: &Range<u32>, shape, results, target| {
+            self.combine(
+                first_row + range.start..first_row + range.end,
+                &instances,
+                shape,
+                results,
+                target,
+            )
+        };
+        let switch = |inputs, range: &Range<u32>| {
+            let count = range.len() as u32 * stride;
+            // SAFETY: `chunks` keeps the count within the scratch space.
+            unsafe { self.key.switch.launch(stream, inputs, self.digits, self.small, count) }
+        };
+        let rotate = || {
+            let batch = Rotations {
+                inputs: self.small,
+                outputs: self.wide,
+                rows: self.rows.skip(level.inputs + rotations.start),
+                tables: self.tables,
+                instances: stride,
+                count: rotations.len() * instances.len(),
+            };
+            // SAFETY: as above, and each row's table is one of the program's.
+            unsafe { self.key.rotation.launch(stream, batch) }
+        };
+
+        let (wide, small) = (parameters.ring_shape(), parameters.small_shape());
+        let (rotated, output) = (by_rotation(self.wide), self.buffer(0, &instances));
+        match parameters.order() {
+            Order::SwitchFirst => {
+                combine(level.inputs, &rotations, wide, None, by_rotation(self.wide))?;
+                switch(self.wide, &rotations)?;
+                rotate()?;
+                combine(level.outputs, &operations, wide, Some(rotated), output)
+            }
+            Order::RotateFirst => {
+                combine(level.inputs, &rotations, small, None, by_rotation(self.small.cast()))?;
+                rotate()?;
+                combine(level.merges, &operations, wide, Some(rotated), by_operation(self.merged))?;
+                switch(self.merged, &operations)?;
+                let switched = by_operation(self.small.cast());
+                combine(level.outputs, &operations, small, Some(switched), output)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::chunks;
+
+    #[test]
+    fn chunks_cover_a_level_once_and_respect_the_capacity() {
+        let rotations = [0, 1, 3, 4, 6, 8, 9];
+        for (instances, capacity) in (1..12).flat_map(|i| (2..40).map(move |c| (i, c))) {
+            let mut seen = Vec::new();
+            for (operations, together) in chunks(&rotations, instances, capacity) {
+                let each = rotations[operations.end] - rotations[operations.start];
+                assert!(each * together.len() as u32 <= capacity);
+                seen.extend(operations.flat_map(|op| together.clone().map(move |i| (op, i))));
+            }
+            seen.sort_unstable();
+            let all: Vec<_> = (0..6).flat_map(|op| (0..instances).map(move |i| (op, i))).collect();
+            assert_eq!(seen, all);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! A server key in device memory.
+
+use std::sync::Arc;
+
+use oxtorus_tfhe_cpu::{Arithmetic, Parameters, ServerKey};
+
+use crate::key_switch::SwitchKey;
+use crate::rotation::RotationKey;
+use crate::{Gpu, GpuStream, Result};
+
+/// A server key on one GPU. Clones share it.
+#[derive(Clone)]
+pub struct GpuKey(pub(crate) Arc<Loaded>);
+
+pub(crate) struct Loaded {
+    pub gpu: Gpu,
+    pub parameters: Parameters,
+    pub rotation: RotationKey,
+    pub switch: SwitchKey,
+}
+
+impl GpuKey {
+    /// Uploads `key`, and transforms it on the device.
+    pub fn new(gpu: &Gpu, key: &ServerKey, arithmetic: Arithmetic) -> Result<Self> {
+        Self::load(gpu, key, arithmetic, None)
+    }
+
+    /// As [`Self::new`], but every batch takes the one rotation kernel of this name, from
+    /// [`Self::rotation_kernels`]. This is for testing and timing each kernel by itself.
+    pub fn with_kernel(
+        gpu: &Gpu,
+        key: &ServerKey,
+        arithmetic: Arithmetic,
+        name: &str,
+    ) -> Result<Self> {
+        Self::load(gpu, key, arithmetic, Some(name))
+    }
+
+    /// The names of all rotation kernels that can run a parameter set on `gpu`.
+    pub fn rotation_kernels(
+        gpu: &Gpu,
+        parameters: &Parameters,
+        arithmetic: Arithmetic,
+    ) -> Vec<&'static str> {
+        let card = gpu.properties();
+        let fitting =
+            crate::selection::fitting(parameters, arithmetic, card.target, card.shared_bytes);
+        fitting.iter().map(|variant| variant.entry.kernel.name).collect()
+    }
+
+    fn load(
+        gpu: &Gpu,
+        key: &ServerKey,
+        arithmetic: Arithmetic,
+        only: Option<&str>,
+    ) -> Result<Self> {
+        let stream = gpu.stream()?;
+        let rotation = RotationKey::load(&stream, key, arithmetic, only)?;
+        let switch = SwitchKey::load(&stream, key)?;
+        stream.synchronize()?;
+        Ok(Self(Arc::new(Loaded {
+            gpu: gpu.clone(),
+            parameters: key.parameters(),
+            rotation,
+            switch,
+        })))
+    }
+
+    /// A new stream, which runs independently of all others.
+    pub fn stream(&self) -> Result<GpuStream> {
+        Ok(GpuStream { key: self.clone(), stream: self.0.gpu.stream()? })
+    }
+
+    /// The GPU that holds it.
+    pub fn gpu(&self) -> &Gpu {
+        &self.0.gpu
+    }
+
+    /// The parameter set.
+    pub fn parameters(&self) -> Parameters {
+        self.0.parameters
+    }
+
+    /// The rotations that run at once when the card is full.
+    pub fn wave(&self) -> usize {
+        self.0.rotation.wave()
+    }
+}

@@ -1,0 +1,86 @@
+//! Launches the key switch.
+
+use oxtorus_device::Global;
+use oxtorus_driver::{Buffer, Stream, Target};
+use oxtorus_kernels::key_switch::{
+    Decompose, MULTIPLY_PLAIN, MULTIPLY_TENSOR, Multiply, MultiplyKernel, SLAB, SPLIT_KEY,
+    SplitKey, SwitchShape, THREADS, TILE, decompose_kernel,
+};
+use oxtorus_kernels::torus::Gadget;
+use oxtorus_tfhe_cpu::{KeySwitchForm, Parameters, ServerKey};
+
+use crate::{PTX, Result};
+
+/// The warps that keep a multiprocessor busy.
+const WARPS_PER_MULTIPROCESSOR: u32 = 8;
+
+/// The key-switching key as byte planes.
+pub struct SwitchKey {
+    parameters: Parameters,
+    shape: SwitchShape,
+    planes: Buffer<u32>,
+}
+
+impl SwitchKey {
+    pub fn load(stream: &Stream, key: &ServerKey) -> Result<Self> {
+        let parameters = key.parameters();
+        let shape = SwitchShape {
+            gadget: Gadget::new(parameters.key_switch().levels, parameters.key_switch().base_log),
+            dimension: parameters.ring_shape().dimension as u32,
+            width: parameters.small_shape().words() as u32,
+            multiples: parameters.key_switch_multiples() as u32,
+            is_table: (parameters.key_switch_form() == KeySwitchForm::Table).into(),
+        };
+        let blocks = shape.slabs() * shape.tiles();
+        let words = stream.upload(&key.key_switch_key())?;
+        let mut planes = stream.allocate(blocks as usize * (SLAB * TILE) as usize)?;
+        let job =
+            SplitKey { shape, words: words.read_on(stream)?, planes: planes.write_on(stream)? };
+        // SAFETY: a `ServerKey` has the words that its parameters say, and each block has its room.
+        unsafe { stream.launch(&PTX, SPLIT_KEY, blocks, 0, job)? };
+        Ok(Self { parameters, shape, planes })
+    }
+
+    /// The words of scratch space that one ciphertext's digits take.
+    pub fn digit_words(&self) -> usize {
+        (self.shape.slabs() * SLAB / 4) as usize
+    }
+
+    /// Switches `count` ciphertexts.
+    ///
+    /// # Safety
+    /// The views are distinct, ready on `stream`, and hold `count` ring-level ciphertexts, `count`
+    /// times [`Self::digit_words`], and `count` small ciphertexts.
+    pub unsafe fn launch(
+        &self,
+        stream: &Stream,
+        inputs: Global<u8>,
+        digits: Global<u32>,
+        outputs: Global<u32>,
+        count: u32,
+    ) -> Result<()> {
+        let (shape, card) = (self.shape, stream.device().properties());
+        let output_bits = self.parameters.lwe_bits();
+        let decompose = Decompose { shape, inputs, digits, outputs, count, output_bits };
+
+        let tensor = card.target == Target::Hopper && count > MULTIPLY_PLAIN.1;
+        let MultiplyKernel(kernel, group) = if tensor { MULTIPLY_TENSOR } else { MULTIPLY_PLAIN };
+        let shares = count.div_ceil(group) * shape.tiles();
+        let busy = card.multiprocessors * WARPS_PER_MULTIPROCESSOR;
+        let parts = (busy / shares.max(1)).clamp(1, shape.slabs());
+        let planes = self.planes.read_on(stream)?;
+        let multiply = Multiply { shape, planes, digits, outputs, count, parts };
+        // SAFETY: the caller vouches for the views. Surplus warps of the last block do nothing.
+        unsafe {
+            stream.launch(
+                &PTX,
+                decompose_kernel(self.parameters.ring_bits()),
+                count,
+                0,
+                decompose,
+            )?;
+            stream.launch(&PTX, kernel, (shares * parts).div_ceil(THREADS / 32), 0, multiply)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,210 @@
+//! Loads the bootstrapping key and launches the blind rotation.
+
+use oxtorus_device::{Global, Kernel};
+use oxtorus_driver::{Buffer, Stream};
+use oxtorus_kernels::catalogue::{KEY_TRANSFORMS, PREMIXES};
+use oxtorus_kernels::combine::Row;
+use oxtorus_kernels::key_transform::KeyTransform;
+use oxtorus_kernels::monomial;
+use oxtorus_kernels::rotation::{Placement, Premix, Rotation, Step};
+use oxtorus_kernels::scalar::{Point, Residues, Scalar};
+use oxtorus_kernels::torus::Gadget;
+use oxtorus_kernels::transform::Radices;
+use oxtorus_tfhe_cpu::{Arithmetic, Parameters, ServerKey};
+
+use crate::selection::{Selection, Variant, fitting, ring_of};
+use crate::{Error, PTX, Result};
+
+/// The most memory that premixed keys may take. Writing more would cost the time that they save.
+const PREMIX_BYTES: usize = 280 << 20;
+
+/// The bootstrapping key as spectra, with the kernels that read it and their tables.
+pub struct RotationKey {
+    parameters: Parameters,
+    selection: Selection,
+    multiprocessors: usize,
+    spectra: Buffer<Point>,
+    monomials: Buffer<Point>,
+    twiddles: Vec<(Radices, Buffer<Point>)>,
+}
+
+/// A batch of rotations, as in [`Rotation`].
+#[derive(Clone, Copy)]
+pub struct Rotations {
+    pub inputs: Global<u32>,
+    pub outputs: Global<u8>,
+    pub rows: Global<Row>,
+    pub tables: Global<u64>,
+    pub instances: u32,
+    pub count: usize,
+}
+
+/// Powers of ζ, the ring's root of order 2N.
+fn roots(
+    parameters: &Parameters,
+    arithmetic: Arithmetic,
+    exponents: impl Iterator<Item = u32>,
+) -> Vec<Point> {
+    let order = 2 * parameters.ring_degree() as u32;
+    let root = |exponent| match arithmetic {
+        Arithmetic::Fft => bytemuck::cast(f64::root(exponent, order)),
+        Arithmetic::Ntt => bytemuck::cast(Residues::root(exponent, order)),
+    };
+    exponents.map(root).collect()
+}
+
+impl RotationKey {
+    pub fn load(
+        stream: &Stream,
+        key: &ServerKey,
+        arithmetic: Arithmetic,
+        only: Option<&str>,
+    ) -> Result<Self> {
+        let (parameters, card) = (key.parameters(), stream.device().properties());
+        let mut selection =
+            Selection::new(&parameters, arithmetic, card.target, card.shared_bytes)?;
+        if let Some(name) = only {
+            let mut widths = fitting(&parameters, arithmetic, card.target, card.shared_bytes);
+            widths.retain(|variant| variant.entry.kernel.name == name);
+            widths.first().ok_or_else(|| Error::NoKernels(format!("`{name}` does not fit it")))?;
+            selection = Selection { premixed: None, widths };
+        }
+        let upload = |exponents: &mut dyn Iterator<Item = u32>| {
+            stream.upload(&roots(&parameters, arithmetic, exponents))
+        };
+        let mut twiddles = Vec::new();
+        for variant in selection.widths.iter().chain(&selection.premixed) {
+            let radices = variant.entry.blueprint.radices;
+            twiddles.push((radices, upload(&mut radices.twiddle_exponents())?));
+        }
+        let monomials = upload(&mut monomial::table_exponents(parameters.ring_degree() as u32))?;
+        let spectra = transform_key(stream, key, arithmetic, selection.widest())?;
+        let multiprocessors = card.multiprocessors as usize;
+        Ok(Self { parameters, selection, multiprocessors, spectra, monomials, twiddles })
+    }
+
+    pub fn wave(&self) -> usize {
+        self.selection.widest().gates() * self.multiprocessors
+    }
+
+    /// Rotates a batch.
+    ///
+    /// # Safety
+    /// The views are ready on `stream` and as [`Rotation`] describes them, for `count` rotations.
+    pub unsafe fn launch(&self, stream: &Stream, batch: Rotations) -> Result<()> {
+        let mut first = 0;
+        for (variant, count) in self.selection.split(batch.count, self.multiprocessors) {
+            let few = (1..=self.most_premixed()).contains(&count);
+            let premixed = self.selection.premixed.as_ref().filter(|_| few);
+            // SAFETY: the caller vouches for the batch, and these parts lie within it.
+            let launch =
+                |variant| unsafe { self.launch_part(stream, batch, variant, first, count) };
+            match premixed.map(launch) {
+                Some(Err(error)) if error.is_out_of_memory() => launch(variant)?,
+                outcome => outcome.unwrap_or_else(|| launch(variant))?,
+            }
+            first += count;
+        }
+        Ok(())
+    }
+
+    fn most_premixed(&self) -> usize {
+        (PREMIX_BYTES / size_of::<Point>() / self.premixed_len()).min(self.multiprocessors / 2)
+    }
+
+    /// The points of one rotation's premixed key.
+    fn premixed_len(&self) -> usize {
+        self.spectra.len() / self.parameters.terms()
+    }
+
+    /// Runs rotations `first..first + count` of a batch with one kernel, in as many launches as
+    /// its scratch space needs.
+    unsafe fn launch_part(
+        &self,
+        stream: &Stream,
+        batch: Rotations,
+        variant: &Variant,
+        first: usize,
+        count: usize,
+    ) -> Result<()> {
+        let Variant { entry, layout } = *variant;
+        let (most, scratch_each) = match (entry.blueprint.step, entry.blueprint.placement) {
+            (Step::Premixed, _) => (self.most_premixed().max(1), self.premixed_len()),
+            (_, Placement::Global) => {
+                (self.wave(), layout.workspace_bytes as usize / size_of::<Point>())
+            }
+            _ => (count.max(1), 0),
+        };
+        let mut scratch = stream.allocate::<Point>(most.min(count) * scratch_each)?;
+        let scratch = scratch.write_on(stream)?;
+        let twiddles =
+            self.twiddles.iter().find(|(radices, _)| *radices == entry.blueprint.radices);
+        let gadget = |gadget: oxtorus_tfhe_cpu::Gadget| Gadget::new(gadget.levels, gadget.base_log);
+        let parameters = &self.parameters;
+        for start in (first..first + count).step_by(most) {
+            let mut job = Rotation {
+                inputs: batch.inputs.row(start as u32, parameters.small_shape().words() as u32),
+                outputs: batch.outputs.row(start as u32, parameters.ring_shape().bytes() as u32),
+                rows: batch.rows,
+                tables: batch.tables,
+                key: self.spectra.read_on(stream)?,
+                twiddles: twiddles.expect("`load` made each kernel's table").1.read_on(stream)?,
+                monomials: self.monomials.read_on(stream)?,
+                workspace: scratch.cast(),
+                mask_gadget: gadget(parameters.mask_gadget()),
+                body_gadget: gadget(parameters.body_gadget()),
+                layout,
+                count: most.min(first + count - start) as u32,
+                first: start as u32,
+                instances: batch.instances,
+                input_bits: parameters.lwe_bits(),
+            };
+            if entry.blueprint.step == Step::Premixed {
+                let Rotation { inputs, key, monomials, count, .. } = job;
+                let (steps, rows) = (layout.steps, layout.rows);
+                let premix = Premix { inputs, key, mixed: scratch, monomials, count, steps, rows };
+                // SAFETY: the scratch space holds a premixed key for each of `count` inputs.
+                unsafe { stream.launch(&PTX, self.premix_kernel(), steps * rows, 0, premix)? };
+                job.key = scratch;
+            }
+            let blocks = job.count.div_ceil(entry.blueprint.gates);
+            // SAFETY: the layout, key, tables and scratch space were all made for this kernel.
+            unsafe { stream.launch(&PTX, entry.kernel, blocks, layout.shared_bytes, job)? };
+        }
+        Ok(())
+    }
+
+    fn premix_kernel(&self) -> Kernel<Premix> {
+        let found = PREMIXES.iter().find(|(ring, _)| *ring == ring_of(&self.parameters));
+        found.expect("the catalogue has one for each premixed rotation").1
+    }
+}
+
+fn transform_key(
+    stream: &Stream,
+    key: &ServerKey,
+    arithmetic: Arithmetic,
+    reader: &Variant,
+) -> Result<Buffer<Point>> {
+    let (parameters, blueprint) = (key.parameters(), reader.entry.blueprint);
+    let entry = KEY_TRANSFORMS
+        .iter()
+        .find(|entry| (entry.ring, entry.exact) == (blueprint.ring, blueprint.exact))
+        .expect("the catalogue has one for each rotation");
+    let blocks = parameters.bootstrap_key_rows() * blueprint.outputs() as usize;
+    let mut spectra = stream.allocate(blocks * entry.radices.points() as usize)?;
+    let words = stream.upload(key.bootstrap_key().as_bytes())?;
+    let twiddles =
+        stream.upload(&roots(&parameters, arithmetic, entry.radices.twiddle_exponents()))?;
+    let job = KeyTransform {
+        words: words.read_on(stream)?,
+        spectra: spectra.write_on(stream)?,
+        twiddles: twiddles.read_on(stream)?,
+        terms: parameters.terms() as u32,
+        rows: parameters.rows() as u32,
+    };
+    let shared_bytes = entry.radices.buffer_len() * size_of::<Point>() as u32;
+    // SAFETY: a `ServerKey` has the words that its parameters say, and each block has its spectrum.
+    unsafe { stream.launch(&PTX, entry.kernel, blocks as u32, shared_bytes, job)? };
+    Ok(spectra)
+}

@@ -1,0 +1,50 @@
+//! Turns the bootstrapping key into the spectra that a rotation reads.
+//!
+//! The words come as `[step][term][row][column][N]`. The spectra are laid out as
+//! `[step][group][row][term][column][limb][lane]`, where frequency = 32·group + lane, so that all
+//! a warp needs in a step is contiguous.
+
+use oxtorus_device::{Global, Memory, Shared, WARP, block, sync_block, thread};
+
+use crate::ring::Ring;
+use crate::scalar::{Complex, Multiplies, Point};
+use crate::transform::{Passes, Transform};
+
+/// One block, of one team, transforms each limb of each polynomial.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct KeyTransform {
+    /// The key in the torus domain.
+    pub words: Global<u8>,
+    /// Where its spectra go.
+    pub spectra: Global<Point>,
+    /// See [`Transform::new`].
+    pub twiddles: Global<Point>,
+    /// The keys of a step: 1, or 3 if bundled.
+    pub terms: u32,
+    /// The rows of a key.
+    pub rows: u32,
+}
+
+pub(crate) fn transform_key<R: Ring, S: Multiplies<R::Word>, P: Passes>(job: &KeyTransform) {
+    let (polynomial, limb) = (block() / S::LIMBS, block() % S::LIMBS);
+    let words = job.words.cast::<R::Word>().row(polynomial, R::DEGREE);
+    let part = |index| S::from_key(words.read_constant(index), limb, R::POINTS);
+    let buffer = Shared::at(0);
+    let transform = Transform::<S, P>::new(job.twiddles);
+    transform.forward(|point| Complex::new(part(point), part(point + R::POINTS)), buffer);
+    sync_block();
+
+    let outputs = R::COLUMNS * S::LIMBS;
+    let (key_row, output) = (block() / outputs, block() % outputs);
+    let (key, row) = (key_row / job.rows, key_row % job.rows);
+    let (step, term) = (key / job.terms, key % job.terms);
+    let per_group = job.rows * job.terms * outputs;
+    let spectra = job.spectra.cast::<Complex<S>>().row(step, per_group * R::POINTS);
+    let within_group = (row * job.terms + term) * outputs + output;
+    for round in 0..R::POINTS / Transform::<S, P>::TEAM {
+        let frequency = thread() + round * Transform::<S, P>::TEAM;
+        let index = (frequency / WARP * per_group + within_group) * WARP + frequency % WARP;
+        spectra.write(index, buffer.read(P::RADICES.position(frequency)));
+    }
+}

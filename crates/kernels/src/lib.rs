@@ -1,0 +1,23 @@
+//! The TFHE kernels: `no_std` Rust that `cargo xtask ptx` compiles to PTX, and that runs on the
+//! CPU under the emulation of `oxtorus-device`.
+//!
+//! A bootstrap is [`combine`] (the gate's weighted sum), [`key_switch`] and [`rotation`].
+//! [`catalogue`] lists the instances of the generic kernels.
+#![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(abi_ptx))]
+// Indexed loops with constant bounds are how a kernel keeps its arrays in registers.
+#![allow(clippy::needless_range_loop)]
+
+pub mod catalogue;
+pub mod combine;
+pub mod key_switch;
+pub mod key_transform;
+pub mod monomial;
+pub mod ring;
+pub mod rotation;
+pub mod scalar;
+pub mod torus;
+pub mod transform;
+
+#[cfg(test)]
+extern crate std;
