@@ -11,7 +11,7 @@ mod stream;
 
 use std::path::Path;
 
-use oxtorus_tfhe_cpu::file::{Access, AtomicFile, Content, Header, Source, Verified, holds_key};
+use oxtorus_tfhe_cpu::file::{Content, Header, Source, Verified};
 pub use oxtorus_tfhe_cpu::file::{Encoding, FileError, Kind, VERSION};
 
 pub(crate) use self::persist::{Persist, persistent};
@@ -40,6 +40,15 @@ impl Key {
             Kind::PublicKey => PublicKey::read(file).map(Self::Public),
             found => Err(FileError::Kind { expected: "a key", found }.into()),
         })
+    }
+
+    /// The bytes of its file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        match self {
+            Self::Client(key) => key.to_bytes(),
+            Self::Server(key) => key.to_bytes(),
+            Self::Public(key) => key.to_bytes(),
+        }
     }
 
     /// Which of the three it is.
@@ -118,12 +127,4 @@ pub(crate) fn naming<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result
 
 pub(crate) fn open<T>(path: &Path, read: impl FnOnce(Verified<Source>) -> Result<T>) -> Result<T> {
     naming(path, || read(Verified::open(Source::open(path)?)?))
-}
-
-/// Starts a file that replaces anything but a key, or that too if `over_keys` is set.
-pub(crate) fn create(path: &Path, access: Access, over_keys: bool) -> Result<AtomicFile> {
-    if !over_keys && holds_key(path) {
-        return Err(FileError::HoldsKey.into());
-    }
-    Ok(AtomicFile::create(path, access)?)
 }

@@ -6,12 +6,14 @@ use std::marker::PhantomData;
 use std::path::Path;
 
 use oxtorus_tfhe_cpu::Batch;
-use oxtorus_tfhe_cpu::file::{self as stored, Access, CiphertextWriter, Layout, Verified};
+use oxtorus_tfhe_cpu::file::{
+    self as stored, Access, AtomicFile, CiphertextWriter, Layout, Verified,
+};
 use serde::de::{self, SeqAccess, Visitor};
 use zeroize::Zeroizing;
 
 use super::stream::read_chunk;
-use super::{Kind, Port, create, naming};
+use super::{Kind, Port, naming};
 use crate::ciphertexts::Values;
 use crate::key::KeyTag;
 use crate::{Bits, Ciphertexts, ClientKey, PublicKey, Result, ServerKey, SmallInts};
@@ -39,8 +41,11 @@ pub(crate) trait Persist: Sized {
 
     fn store(&self, path: &Path, force: bool) -> Result<()> {
         naming(path, || {
-            let access = if Self::KIND == Kind::ClientKey { Access::Owner } else { Access::Shared };
-            let mut file = create(path, access, force)?;
+            let mut file = match Self::KIND {
+                Kind::ClientKey => AtomicFile::create(path, Access::Owner),
+                Kind::Ciphertexts => AtomicFile::sparing_keys(path),
+                _ => AtomicFile::create(path, Access::Shared),
+            }?;
             self.write(&mut file)?;
             Ok(file.commit(force || !Self::KIND.is_key())?)
         })

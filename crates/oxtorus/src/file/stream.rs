@@ -5,11 +5,11 @@ use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 
 use oxtorus_tfhe_cpu::file::{
-    self as stored, Access, AtomicFile, CiphertextReader, CiphertextWriter, Layout, Source,
+    self as stored, AtomicFile, CiphertextReader, CiphertextWriter, Layout, Source,
 };
 use oxtorus_tfhe_cpu::{ParameterLiteral, encode_bit, tfhepp};
 
-use super::{FileError, Kind, Port, Summary, create, naming, open};
+use super::{FileError, Kind, Port, Summary, naming, open};
 use crate::ciphertexts::{Values, describe};
 use crate::key::KeyTag;
 use crate::{Ciphertexts, ClientKey, Error, Keyed, Result};
@@ -170,7 +170,7 @@ impl Writer {
     /// Starts a file that will hold exactly `instances` instances.
     pub fn create(path: impl AsRef<Path>, instances: usize) -> Result<Self> {
         let path = path.as_ref();
-        let file = naming(path, || create(path, Access::Shared, false))?;
+        let file = naming(path, || Ok(AtomicFile::sparing_keys(path)?))?;
         Ok(Self { path: path.to_owned(), instances, checkpoint: None, state: State::Created(file) })
     }
 

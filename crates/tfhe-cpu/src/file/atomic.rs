@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::{Builder, NamedTempFile};
 
 use super::FileError;
+use super::source::holds_key;
 
 /// Who may read a new file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +39,11 @@ impl AtomicFile {
     /// Starts a file. A symbolic link at `path` is followed, not replaced.
     pub fn create(path: &Path, access: Access) -> Result<Self, FileError> {
         Self::start(path, access).map_err(FileError::Create)
+    }
+
+    /// [`Self::create`] for anything but a key: it refuses to take the place of one.
+    pub fn sparing_keys(path: &Path) -> Result<Self, FileError> {
+        if holds_key(path) { Err(FileError::HoldsKey) } else { Self::create(path, Access::Shared) }
     }
 
     fn start(path: &Path, access: Access) -> io::Result<Self> {

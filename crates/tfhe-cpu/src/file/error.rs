@@ -15,7 +15,7 @@ pub enum FileError {
     Write(io::Error),
     #[error("it exists already, and a key is only saved over another file on request")]
     Exists,
-    #[error("it holds a key, and keys are only overwritten on request")]
+    #[error("it holds a key, which ciphertexts never replace; choose another path")]
     HoldsKey,
     #[error("cannot write it: {0}")]
     Unwritable(String),

@@ -18,7 +18,7 @@ pub use container::{MAGIC, VERSION};
 pub use error::FileError;
 pub use header::{Content, Encoding, Header, Kind, Layout, Port, Progress};
 pub use keys::{write_client_key, write_public_key, write_server_key};
-pub use source::{Source, holds_key, read_secret};
+pub use source::{Source, read_secret};
 
 /// The one loader: a file whose header, length and checksums are right.
 pub struct Verified<R> {

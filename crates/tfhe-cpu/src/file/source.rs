@@ -58,7 +58,7 @@ pub fn read_secret(
 }
 
 /// Whether `path` is a key of ours or of TFHEpp's, judged by its two ends, so damaged ones count.
-pub fn holds_key(path: &Path) -> bool {
+pub(super) fn holds_key(path: &Path) -> bool {
     /// More than a parameter block of TFHEpp's, and than our preamble.
     const END_BYTES: usize = 128;
     let read_ends = || {
