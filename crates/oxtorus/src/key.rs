@@ -1,7 +1,7 @@
 //! The client's secret key and the server's evaluation key.
 
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use oxtorus_tfhe_cpu::{self as scheme, SecretRng};
 
@@ -82,8 +82,10 @@ impl ClientKey {
         KeyTag { id: self.id(), parameters: self.parameters() }
     }
 
-    pub(crate) fn rng(&self) -> MutexGuard<'_, SecretRng> {
-        self.rng.lock().unwrap_or_else(PoisonError::into_inner)
+    /// A generator for one call. The lock must not be held during the call: a rayon thread that
+    /// waits there takes up other work, which may be another encryption with this key.
+    pub(crate) fn rng(&self) -> SecretRng {
+        self.rng.lock().unwrap_or_else(PoisonError::into_inner).branch()
     }
 }
 

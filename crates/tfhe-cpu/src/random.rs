@@ -15,6 +15,7 @@ use crate::{Error, KeyKind, Result, Shape, Word};
 pub struct SecretRng {
     seed: Zeroizing<[u8; 32]>,
     draws: u64,
+    from_os: bool,
 }
 
 /// What a derived seed is for. Purposes never share bytes, so a published mask seed cannot be the
@@ -29,6 +30,7 @@ pub(crate) enum Purpose {
     PublicKeyMask,
     PublicKeyNoise,
     PublicEncryption,
+    Branch,
 }
 
 impl SecretRng {
@@ -37,13 +39,13 @@ impl SecretRng {
         let mut rng = Self::from_seed([0; 32]);
         let filled = rand::rngs::SysRng.try_fill_bytes(&mut *rng.seed);
         filled.map_err(|error| Error::Entropy(error.to_string()))?;
-        Ok(rng)
+        Ok(Self { from_os: true, ..rng })
     }
 
     /// A generator that reproduces every byte. The seed is as secret as the keys made from it, and
     /// two encryptions from the same seed reveal the difference of their messages.
     pub fn from_seed(seed: [u8; 32]) -> Self {
-        Self { seed: Zeroizing::new(seed), draws: 0 }
+        Self { seed: Zeroizing::new(seed), draws: 0, from_os: false }
     }
 
     /// [`Self::from_seed`] with a guessable seed, for tests and benchmarks.
@@ -51,6 +53,19 @@ impl SecretRng {
         let mut bytes = [0; 32];
         bytes[..8].copy_from_slice(&seed.to_le_bytes());
         Self::from_seed(bytes)
+    }
+
+    /// An independent generator for one call, so that a shared one need not stay locked during it.
+    ///
+    /// One that the operating system seeded adds new entropy. Otherwise the two sides of a `fork`,
+    /// or two runs from one snapshot of a machine, would encrypt with the same masks and noise.
+    pub fn branch(&mut self) -> Self {
+        let mut seed = self.secret_seed(Purpose::Branch).0;
+        // If the system has stopped answering, what it gave at first is still a secret seed.
+        if let Some(Ok(fresh)) = self.from_os.then(Self::from_os) {
+            seed.iter_mut().zip(fresh.seed.iter()).for_each(|(byte, fresh)| *byte ^= fresh);
+        }
+        Self { seed, draws: 0, from_os: self.from_os }
     }
 
     pub(crate) fn secret_seed(&mut self, purpose: Purpose) -> SecretSeed {
@@ -187,4 +202,22 @@ fn sine_cosine(angle: f64) -> (f64, f64) {
         (1..=10).rev().fold(1.0, term)
     };
     (angle * series(1), series(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copies_of_a_generator_part_ways_unless_its_seed_was_explicit() {
+        for from_os in [false, true] {
+            let copy = || SecretRng { from_os, ..SecretRng::insecure(1) };
+            let [first, second] = [copy(), copy()].map(|mut rng| rng.branch().seed);
+            assert_eq!(first != second, from_os);
+        }
+        let mut rng = SecretRng::from_os().unwrap();
+        assert!(rng.branch().from_os);
+        rng.from_os = false;
+        assert!(rng.branch().seed != rng.branch().seed);
+    }
 }
