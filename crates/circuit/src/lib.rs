@@ -10,7 +10,8 @@ mod simulate;
 mod value;
 
 pub use builder::{
-    Amount, Bit, Body, BuildError, Field, Form, Int, Integer, Plain, Recording, Uint, Wires,
+    Amount, Bit, Body, BuildError, Field, Form, Int, Integer, Plain, Uint, Wires, name_ports,
+    record,
 };
 pub use formats::{ReadError, marked_encoding, quoted};
 pub use netlist::{FlipFlop, Lit, Netlist, Node, Port};

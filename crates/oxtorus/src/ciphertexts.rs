@@ -220,10 +220,11 @@ impl Ciphertexts {
     }
 
     fn values(&self, name: &str) -> Result<&Values> {
-        let position = self.positions.get(name);
-        position
-            .map(|&at| &self.values[at])
-            .ok_or_else(|| self.wrong_ports(format!("port {name:?}")))
+        Ok(&self.values[self.position(name)?])
+    }
+
+    pub(crate) fn position(&self, name: &str) -> Result<usize> {
+        self.positions.get(name).copied().ok_or_else(|| self.wrong_ports(format!("port {name:?}")))
     }
 
     pub(crate) fn wrong_ports(&self, expected: String) -> Error {

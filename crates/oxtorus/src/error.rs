@@ -6,7 +6,7 @@ use oxtorus_circuit::quoted;
 
 use crate::file::FileError;
 use crate::tfhepp::TfheppError;
-use crate::{Gate, KeyId, ReadError, SchemeError};
+use crate::{BuildError, Gate, KeyId, ReadError, SchemeError};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -55,6 +55,15 @@ pub enum Error {
     /// The parameter set is too noisy for lookup tables.
     #[error("parameter set {0} has no room for small integers; use lut128")]
     NoLookups(String),
+    /// A function that cannot be built, or a value that does not fit its type.
+    #[error(transparent)]
+    Build(#[from] BuildError),
+    /// Bits that are not whole values of the type they were given.
+    #[error("expected {width} bit(s) for each value, found {found} in all")]
+    ValueWidth { width: usize, found: usize },
+    /// A batch of typed values with the wrong length.
+    #[error("expected {expected} value(s), found a batch of {found}")]
+    ValueCount { expected: usize, found: usize },
     /// A circuit file that cannot be read.
     #[error(transparent)]
     CircuitFile(#[from] ReadError),

@@ -38,8 +38,11 @@ mod public_key;
 mod small_ints;
 mod stream;
 pub mod tfhepp;
+mod typed;
 
-pub use oxtorus_circuit::{ReadError, Value, ValueError};
+pub use oxtorus_circuit::{
+    Amount, Bit, Body, BuildError, Int, Integer, Plain, ReadError, Uint, Value, ValueError, Wires,
+};
 pub use oxtorus_tfhe_cpu::{Arithmetic, Error as SchemeError, Gate, KeyId, Parameters};
 
 pub use backend::Backend;
@@ -55,3 +58,4 @@ pub use lookup::Table;
 pub use public_key::PublicKey;
 pub use small_ints::SmallInts;
 pub use stream::{Event, Pending, Stream};
+pub use typed::{Arguments, Compiled, Contents, Enc, Function, Results};

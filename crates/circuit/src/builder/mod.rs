@@ -22,7 +22,7 @@ pub use bit::Bit;
 pub use integer::{Amount, Int, Integer, Uint};
 pub use plain::Plain;
 pub use recorder::Form;
-pub use recording::{Body, Recording};
+pub use recording::{Body, name_ports, record};
 pub use wires::{Field, Wires};
 
 /// Why a function could not be recorded, or a value not be given to it.

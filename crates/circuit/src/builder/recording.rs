@@ -1,4 +1,4 @@
-//! A closure turned into netlists.
+//! A closure turned into a netlist.
 
 use std::collections::HashSet;
 
@@ -50,48 +50,26 @@ macro_rules! tuple_body {
 
 crate::for_each_tuple!(tuple_body);
 
-/// A function's gates in both forms, with a port for each bit or integer that it takes or returns.
-#[derive(Clone, Debug)]
-pub struct Recording {
-    shallow: Netlist,
-    small: Netlist,
+/// Runs `body` once, and returns its gates in one form. The netlist has a port for each bit or
+/// integer that it takes or returns, named after `in` and `out`.
+pub fn record<Signature, F: Body<Signature>>(body: &F, form: Form) -> Result<Netlist, BuildError> {
+    let apply = |bits: Vec<_>| body.apply(F::Input::from_wires(&bits)).to_wires();
+    let netlist = recorder::record(form, F::Input::BITS, apply)?;
+    Ok(copy_live_gates(&netlist, &F::Input::fields("in"), &F::Output::fields("out")))
 }
 
-impl Recording {
-    /// Runs `body` once for each form. The ports are named after `in` and `out`.
-    pub fn new<Signature, F: Body<Signature>>(body: &F) -> Result<Self, BuildError> {
-        let apply = |bits: Vec<_>| body.apply(F::Input::from_wires(&bits)).to_wires();
-        let record = |form| recorder::record(form, F::Input::BITS, apply);
-        let unnamed = Self { shallow: record(Form::Shallow)?, small: record(Form::Small)? };
-        Ok(unnamed.with_ports(&F::Input::fields("in"), &F::Output::fields("out")))
-    }
-
-    /// Names the arguments and the results, which must have the types that were recorded.
-    pub fn named<Input: Wires, Output: Wires>(
-        &self,
-        arguments: &[&str],
-        results: &[&str],
-    ) -> Result<Self, BuildError> {
-        let inputs = named_fields::<Input>("argument", arguments)?;
-        let outputs = named_fields::<Output>("result", results)?;
-        let mut seen = HashSet::new();
-        match inputs.iter().chain(&outputs).find(|field| !seen.insert(&field.name)) {
-            Some(field) => Err(BuildError::RepeatedName(field.name.clone())),
-            None => Ok(self.with_ports(&inputs, &outputs)),
-        }
-    }
-
-    /// The gates in one form.
-    pub fn netlist(&self, form: Form) -> &Netlist {
-        match form {
-            Form::Shallow => &self.shallow,
-            Form::Small => &self.small,
-        }
-    }
-
-    fn with_ports(&self, inputs: &[Field], outputs: &[Field]) -> Self {
-        let copy = |netlist| copy_live_gates(netlist, inputs, outputs);
-        Self { shallow: copy(&self.shallow), small: copy(&self.small) }
+/// Names the arguments and the results of a netlist that was recorded with these types.
+pub fn name_ports<Input: Wires, Output: Wires>(
+    netlist: &Netlist,
+    arguments: &[&str],
+    results: &[&str],
+) -> Result<Netlist, BuildError> {
+    let inputs = named_fields::<Input>("argument", arguments)?;
+    let outputs = named_fields::<Output>("result", results)?;
+    let mut seen = HashSet::new();
+    match inputs.iter().chain(&outputs).find(|field| !seen.insert(&field.name)) {
+        Some(field) => Err(BuildError::RepeatedName(field.name.clone())),
+        None => Ok(copy_live_gates(netlist, &inputs, &outputs)),
     }
 }
 

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::plain::Primitive;
 use super::*;
-use crate::{Node, Simulator};
+use crate::{Netlist, Node, Simulator};
 
 const FORMS: [Form; 2] = [Form::Shallow, Form::Small];
 
@@ -13,8 +13,7 @@ fn mask(width: usize) -> u128 {
 }
 
 /// The value of each output port, for each row of input values.
-fn simulate(recording: &Recording, form: Form, rows: &[Vec<u128>]) -> Vec<Vec<u128>> {
-    let netlist = recording.netlist(form);
+fn simulate(netlist: &Netlist, rows: &[Vec<u128>]) -> Vec<Vec<u128>> {
     let mut simulator = Simulator::new(netlist);
     let mut results = Vec::new();
     for rows in rows.chunks(64) {
@@ -39,10 +38,10 @@ fn simulate(recording: &Recording, form: Form, rows: &[Vec<u128>]) -> Vec<Vec<u1
 /// Checks both forms. Expected values are cut to the width of their port.
 #[track_caller]
 fn check<S>(body: impl Body<S>, rows: &[Vec<u128>], expected: impl Fn(&[u128]) -> Vec<u128>) {
-    let recording = Recording::new(&body).unwrap();
     for form in FORMS {
-        let ports = recording.netlist(form).outputs();
-        for (row, found) in rows.iter().zip(simulate(&recording, form, rows)) {
+        let netlist = record(&body, form).unwrap();
+        let ports = netlist.outputs();
+        for (row, found) in rows.iter().zip(simulate(&netlist, rows)) {
             let expected = expected(row);
             assert_eq!(expected.len(), ports.len());
             for ((port, expected), found) in ports.iter().zip(expected).zip(found) {
@@ -340,7 +339,7 @@ proptest! {
 /// The longest chain of majority and AND gates: what the mapper cannot merge.
 fn carry_depth<S>(body: impl Body<S>, form: Form) -> usize {
     let mut depths: Vec<usize> = Vec::new();
-    for node in Recording::new(&body).unwrap().netlist(form).nodes() {
+    for node in record(&body, form).unwrap().nodes() {
         let deepest = node.operands().iter().map(|lit| depths[lit.node()]).max().unwrap_or(0);
         depths.push(deepest + usize::from(matches!(node, Node::And(_) | Node::Maj(_))));
     }
@@ -354,17 +353,21 @@ fn the_shallow_form_propagates_carries_once_and_in_log_depth() {
     assert_eq!(carry_depth(|[a, b, c, d]: [Uint<64>; 4]| a + b - c + d, Form::Shallow), 8);
 }
 
+fn try_record<S>(body: impl Body<S>) -> Result<Netlist, BuildError> {
+    record(&body, Form::Small)
+}
+
 #[test]
 fn public_values_must_fit() {
-    let error = Recording::new(&|a: Uint<8>| a.lt(300)).unwrap_err();
+    let error = try_record(|a: Uint<8>| a.lt(300)).unwrap_err();
     assert_eq!(
         error.to_string(),
         "the value 300 does not fit in Uint<8>; use a wider type or reduce the value"
     );
-    assert!(Recording::new(&|a: Uint<200>| a + -1).is_err());
-    assert!(Recording::new(&|a: Int<128>| a + u128::MAX).is_err());
-    assert!(Recording::new(&|a: Int<200>| a + u128::MAX + i128::MIN).is_ok());
-    assert!(Recording::new(&|a: Int<8>| a + -128 + 127).is_ok());
+    assert!(try_record(|a: Uint<200>| a + -1).is_err());
+    assert!(try_record(|a: Int<128>| a + u128::MAX).is_err());
+    assert!(try_record(|a: Int<200>| a + u128::MAX + i128::MIN).is_ok());
+    assert!(try_record(|a: Int<8>| a + -128 + 127).is_ok());
     assert!(Int::<13>::encode(&-4097).is_err() && Int::<13>::encode(&4096).is_err());
     assert_eq!(Int::<13>::decode(&Int::<13>::encode(&-4096).unwrap()), -4096);
 }
@@ -372,10 +375,10 @@ fn public_values_must_fit() {
 #[test]
 fn values_from_outside_the_function_are_refused() {
     let too_large = Uint::<8>::from(300) * 2;
-    assert_eq!(Recording::new(&|a: Uint<8>| a + too_large).unwrap_err(), BuildError::ForeignValue);
+    assert_eq!(try_record(|a: Uint<8>| a + too_large).unwrap_err(), BuildError::ForeignValue);
     let outer = |a: Uint<8>| {
-        assert_eq!(Recording::new(&|b: Uint<8>| a ^ b).unwrap_err(), BuildError::ForeignValue);
-        assert_eq!(Recording::new(&|_: Bit| a).unwrap_err(), BuildError::ForeignValue);
+        assert_eq!(try_record(|b: Uint<8>| a ^ b).unwrap_err(), BuildError::ForeignValue);
+        assert_eq!(try_record(|_: Bit| a).unwrap_err(), BuildError::ForeignValue);
         a + Uint::from(20) / 3
     };
     check(outer, &pairs(&every(8), &[0]), |row| vec![row[0] + 6]);
@@ -384,10 +387,10 @@ fn values_from_outside_the_function_are_refused() {
 #[test]
 fn ports_take_the_names_given() {
     type Input = ([Bit; 2], Bit);
-    let recording = Recording::new(&|a: [Bit; 2], b: Bit| a[0] & b).unwrap();
-    let named = |arguments, results| recording.named::<Input, Bit>(arguments, results);
+    let netlist = try_record(|a: [Bit; 2], b: Bit| a[0] & b).unwrap();
+    let named = |arguments, results| name_ports::<Input, Bit>(&netlist, arguments, results);
     let renamed = named(&["a", "b"], &["y"]).unwrap();
-    let names = renamed.netlist(Form::Small).inputs().iter().map(|port| &port.name);
+    let names = renamed.inputs().iter().map(|port| &port.name);
     assert_eq!(names.collect::<Vec<_>>(), ["a_0", "a_1", "b"]);
     assert!(matches!(named(&["a"], &["y"]), Err(BuildError::NameCount { expected: 2, .. })));
     assert!(matches!(named(&["a", "b c"], &["y"]), Err(BuildError::BadName(_))));

@@ -90,7 +90,10 @@ impl<const N: usize, const SIGNED: bool> Wires for Integer<N, SIGNED> {
 impl<T: Wires, const K: usize> Sealed for [T; K] {}
 
 impl<T: Wires, const K: usize> Wires for [T; K] {
-    const BITS: usize = K * T::BITS;
+    const BITS: usize = {
+        assert!(K > 0, "an array of wires has at least one element");
+        K * T::BITS
+    };
 
     fn to_wires(&self) -> Vec<Bit> {
         self.iter().flat_map(T::to_wires).collect()

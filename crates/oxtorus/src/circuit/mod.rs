@@ -67,6 +67,10 @@ impl Circuit {
         Self { forms: forms.into(), inputs, outputs }
     }
 
+    pub(crate) fn forms(&self) -> &[Netlist] {
+        &self.forms
+    }
+
     /// Writes Yosys JSON, which [`Self::parse`] and the command line read.
     pub fn write(&self, writer: impl Write) -> std::io::Result<()> {
         self.forms[0].write(writer)

@@ -1,0 +1,14 @@
+//! Encrypted integers: functions written in plain Rust, and the typed ciphertexts that they take.
+
+mod arguments;
+mod compiled;
+mod enc;
+mod files;
+mod function;
+#[cfg(test)]
+mod tests;
+
+pub use self::arguments::{Arguments, Results};
+pub use self::compiled::Compiled;
+pub use self::enc::{Contents, Enc};
+pub use self::function::Function;

@@ -1,0 +1,209 @@
+//! The typed layer on real ciphertexts. The operators themselves are tested where they are recorded.
+
+use crate::{
+    Backend, Bit, Ciphertexts, Circuit, ClientKey, Enc, Error, Evaluator, Function, Goal, Int,
+    Parameters, Result, Uint, params,
+};
+
+fn keys(parameters: Parameters, backend: &Backend) -> Result<(ClientKey, Evaluator)> {
+    let client = ClientKey::from_seed(parameters, [7; 32]);
+    let server = Evaluator::new(&client.server_key(), backend)?;
+    Ok((client, server))
+}
+
+fn toy() -> Result<(ClientKey, Evaluator)> {
+    keys(params::TOY, &Backend::cpu())
+}
+
+fn sample_of_operators(client: &ClientKey, server: &Evaluator) -> Result<()> {
+    let function = Function::build(|a: Int<16>, b: Int<16>| {
+        let low = a.resize::<8>();
+        let (sum, overflow) = a.overflowing_add(b);
+        (
+            [sum, a * b - 3, a.min(b).abs(), a >> b.cast_unsigned()],
+            low.div_rem(b.resize()),
+            overflow,
+            a.count_ones(),
+        )
+    })?;
+    let (left, right) = ([-32_000_i16, 1_234], [-7_777_i16, 19]);
+    let (a, b) = (client.encrypt_many(&left)?, client.public_key().encrypt_many(&right)?);
+    let (words, division, overflow, ones) = function.compile(server)?.call_many((&a, &b))?;
+    for (index, (a, b)) in left.into_iter().zip(right).enumerate() {
+        let (sum, wrapped) = a.overflowing_add(b);
+        let expected =
+            [sum, a.wrapping_mul(b).wrapping_sub(3), a.min(b).abs(), a.wrapping_shr(b as u32)];
+        assert_eq!(client.decrypt_many(&words)?[index], expected);
+        assert_eq!(client.decrypt_many(&division)?[index], (a as i8 / b as i8, a as i8 % b as i8));
+        assert_eq!(client.decrypt_many(&overflow)?[index], wrapped);
+        assert_eq!(client.decrypt_many(&ones)?[index], a.count_ones());
+    }
+    Ok(())
+}
+
+/// Results of every noise weight, and one ciphertext as both arguments, feed the next call.
+fn resident_chain(client: &ClientKey, server: &Evaluator) -> Result<()> {
+    let step = Function::build(|a: Uint<3>, b: Uint<3>| (a.max(b), a + b))?.compile(server)?;
+    let stream = server.stream()?;
+    let start = stream.upload(&client.encrypt(3)?)?;
+    let (three, six) = step.call_on(&stream, (&start, &start))?;
+    let batch = stream.upload(&client.encrypt_many(&[1, 7])?)?;
+    let (larger, _) = step.call_many_on(&stream, (&batch, &three))?;
+    let (_, sums) = step.call_many_on(&stream, (&six, &larger))?;
+    assert_eq!(client.decrypt_many(&stream.download(&sums)?.wait()?)?, [1, 5]);
+    Ok(())
+}
+
+#[test]
+fn operators_run_encrypted_on_the_cpu() -> Result<()> {
+    let (client, server) = toy()?;
+    sample_of_operators(&client, &server)
+}
+
+#[test]
+fn results_feed_further_calls_at_full_security() -> Result<()> {
+    let (client, server) = keys(params::BOOL_128, &Backend::cpu())?;
+    resident_chain(&client, &server)
+}
+
+#[test]
+#[cfg(feature = "emulate")]
+fn results_feed_further_calls_on_the_emulated_gpu() -> Result<()> {
+    let (client, server) = keys(params::TOY, &Backend::emulated(1))?;
+    resident_chain(&client, &server)
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn operators_run_encrypted_on_a_gpu_in_the_form_that_fills_it() -> Result<()> {
+    for parameters in [params::BOOL_128, params::BOOL_128_LATENCY] {
+        let (client, server) = keys(parameters, &Backend::gpu(0))?;
+        sample_of_operators(&client, &server)?;
+        resident_chain(&client, &server)?;
+        let add = Function::build(|a: Uint<64>, b: Uint<64>| a + b)?.compile(&server)?;
+        assert!(add.plan(1)?.mapped().depth() <= 7);
+        assert!(add.plan(4096)?.mapped().bootstraps() <= 127);
+    }
+    Ok(())
+}
+
+#[test]
+fn each_form_is_as_cheap_as_it_should_be() -> Result<()> {
+    let cost = |circuit: &Circuit| {
+        let map = |goal| circuit.map(params::BOOL_128, goal);
+        (map(Goal::Area).bootstraps(), map(Goal::Depth).depth())
+    };
+    assert_eq!(cost(Function::build(|a: Uint<64>, b: Uint<64>| a + b)?.circuit()), (127, 6));
+    assert_eq!(cost(Function::build(|a: Uint<64>, b: Uint<64>| a.lt(b))?.circuit()), (64, 7));
+    let (bootstraps, depth) = cost(Function::build(|a: Uint<64>, b: Uint<64>| a * b)?.circuit());
+    assert!(bootstraps <= 4100 && depth <= 17, "{bootstraps} bootstraps, {depth} levels");
+
+    let on_cpu = Function::build(|a: Uint<64>, b: Uint<64>| a + b)?.compile(&toy()?.1)?;
+    assert!(on_cpu.plan(1)?.mapped().bootstraps() <= 127);
+    Ok(())
+}
+
+#[test]
+fn arguments_come_whole_or_in_pieces() -> Result<()> {
+    let (client, server) = toy()?;
+    let function =
+        Function::build(|[a, b]: [Uint<4>; 2], c: Bit| (c.select(a, b), a, Uint::<4>::from(9)))?;
+    let compiled = function.compile(&server)?;
+    let (a, b, c) = (client.encrypt(5)?, server.public(12)?, client.encrypt(false)?);
+    let joined = Enc::batch([&a, &b])?.into_array()?;
+    let whole = client.encrypt(([5, 12], false))?;
+    for (x, y, z) in
+        [compiled.call(([&a, &b], &c))?, compiled.call((&joined, &c))?, compiled.call(&whole)?]
+    {
+        assert_eq!([client.decrypt(&x)?, client.decrypt(&y)?, client.decrypt(&z)?], [12, 5, 9]);
+    }
+    assert_eq!(function.simulate(([5, 12], true))?, (5, 5, 9));
+    let elements: Result<Vec<u8>> =
+        joined.into_batch().iter().map(|x| client.decrypt(&x)).collect();
+    assert_eq!(elements?, [5, 12]);
+    Ok(())
+}
+
+#[test]
+fn integers_wider_than_rust_s_are_repacked() -> Result<()> {
+    let (client, server) = toy()?;
+    let wide = client.encrypt::<[Uint<65>; 2]>([(1 << 65) - 1, 4])?.repack();
+    let next = Function::build(|x: Uint<130>| x + 1)?.compile(&server)?.call(&wide)?;
+    assert_eq!(client.decrypt(&next.repack::<[Uint<65>; 2]>())?, [0, 5]);
+    Ok(())
+}
+
+#[test]
+fn bad_calls_are_refused() -> Result<()> {
+    let (client, server) = toy()?;
+    let xor = Function::build(|a: Uint<4>, b: Uint<4>| a ^ b)?.compile(&server)?;
+    let [none, one, two] =
+        [&[][..], &[1], &[1, 2]].map(|values| client.encrypt_many(values).unwrap());
+    assert!(xor.call_many((&none, &none))?.is_empty());
+    assert!(matches!(
+        xor.call_many((&two, &one)),
+        Err(Error::ValueCount { expected: 2, found: 1 })
+    ));
+    assert!(matches!(two.into_array::<3>(), Err(Error::ValueCount { expected: 3, found: 2 })));
+
+    let foreign = ClientKey::from_seed(params::TOY, [8; 32]).encrypt(1)?;
+    assert!(matches!(xor.call((&client.encrypt(1)?, &foreign)), Err(Error::WrongKey { .. })));
+    assert!(matches!(client.decrypt(&foreign), Err(Error::WrongKey { .. })));
+    assert!(
+        client
+            .encrypt::<Uint<4>>(16)
+            .unwrap_err()
+            .to_string()
+            .contains("16 does not fit in Uint<4>")
+    );
+    let three_bits = client.encrypt_bits(&[true; 3]);
+    assert!(matches!(
+        Enc::<[Uint<2>]>::from_bits(three_bits),
+        Err(Error::ValueWidth { width: 2, found: 3 })
+    ));
+    Ok(())
+}
+
+#[test]
+fn files_keep_values_and_check_their_type() -> Result<()> {
+    type Record = (Int<5>, [Bit; 2]);
+    let client = ClientKey::from_seed(params::TOY, [7; 32]);
+    let values = [(-16, [true, false]), (15, [false, false]), (-1, [false, true])];
+    let bytes = client.encrypt_many::<Record>(&values)?.to_bytes()?;
+    assert_eq!(client.decrypt_many(&Enc::<[Record]>::from_bytes(&bytes)?)?, values);
+    assert!(matches!(
+        Enc::<Record>::from_bytes(&bytes),
+        Err(Error::ValueCount { expected: 1, found: 3 })
+    ));
+    let error = Enc::<[Uint<7>]>::from_bytes(&bytes).unwrap_err().to_string();
+    assert!(error.contains("one port of 7 bits") && error.contains("value_1_0"), "{error}");
+
+    let seeded = client.encrypt::<Uint<64>>(u64::MAX)?.to_bytes()?;
+    assert!(seeded.len() < 1000, "{} bytes", seeded.len());
+    assert_eq!(client.decrypt(&Enc::<Uint<64>>::from_bytes(&seeded)?)?, u64::MAX);
+    Ok(())
+}
+
+#[test]
+fn a_saved_netlist_runs_on_saved_ports() -> Result<()> {
+    let (client, server) = toy()?;
+    let function = Function::build(|x: [Uint<5>; 2], y: Uint<5>| x.map(|x| x - y))?
+        .named(&["x", "y"], &["z"])?;
+    let mut inputs = Ciphertexts::new(&client, 1);
+    inputs.insert("x", &client.encrypt::<[Uint<5>; 2]>([20, 3])?)?;
+    inputs.insert("y", &client.encrypt::<Uint<5>>(7)?)?;
+    assert!(inputs.insert("x", &client.encrypt::<[Bit; 3]>([true; 3])?).is_err());
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("difference.json");
+    for goal in [Goal::Area, Goal::Depth] {
+        function.save_netlist(&path, goal)?;
+        let ports = ["x_0", "x_1", "y"].map(|name| (name, inputs.bits(name).unwrap()));
+        let mut results = Ciphertexts::new(&server, 1);
+        for (port, bits) in server.compile(&Circuit::load(&path)?)?.run(ports)?.iter() {
+            results.insert_bits(port.name(), port.width(), bits.clone())?;
+        }
+        assert_eq!(client.decrypt(&results.get::<[Uint<5>; 2]>("z")?)?, [13, 28]);
+    }
+    Ok(())
+}
