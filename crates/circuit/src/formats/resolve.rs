@@ -1,10 +1,15 @@
 //! Sorts a module's gates into a netlist, and finds its loops, undriven nets and clock.
 
+use hashbrown::{HashMap, HashSet};
+
 use super::error::bail;
 use super::module::{Module, Net, ONE, check_size};
 use super::ports::{self, Naming};
 use super::{ReadError, Result, quoted};
 use crate::{Lit, Netlist, Node};
+
+/// Looking up a net's name may take a pass over all of them.
+const NAMES_TRIED: usize = 20;
 
 /// The netlist of a module that has no instances left.
 pub fn resolve(mut module: Module, naming: Naming) -> Result<Netlist> {
@@ -81,7 +86,7 @@ pub fn resolve(mut module: Module, naming: Naming) -> Result<Netlist> {
 /// The one input that clocks every flip-flop, through any buffers and inverters.
 fn find_clock(module: &Module, inputs: impl Iterator<Item = Net>) -> Result<Option<Net>> {
     // The input that a node is a copy of, and whether it is inverted.
-    let mut sources: hashbrown::HashMap<usize, (Net, bool)> = hashbrown::HashMap::new();
+    let mut sources: HashMap<usize, (Net, bool)> = HashMap::new();
     let mut clocked = module
         .registers
         .iter()
@@ -210,7 +215,7 @@ impl<'m, 'a> Sorter<'m, 'a> {
                 operands.iter().find(|lit| matches!(self.marks[lit.node()], Mark::New | Mark::Open))
             {
                 if self.marks[operand.node()] == Mark::Open {
-                    return Err(looped(module, self.last_net_on_path()));
+                    return Err(looped(module, self.net_in_loop(operand.node())));
                 }
                 self.path.push(operand.node());
                 continue;
@@ -233,11 +238,16 @@ impl<'m, 'a> Sorter<'m, 'a> {
         Ok(())
     }
 
-    /// Gates read only earlier nodes, so every loop passes through a placeholder.
-    fn last_net_on_path(&self) -> Net {
-        let mut nodes = self.path.iter().rev().map(|&index| self.module.gates.nodes()[index]);
-        nodes
-            .find_map(|node| if let Node::Input(net) = node { Some(net as Net) } else { None })
-            .expect("it is a loop")
+    /// A net of the loop that starts at this node of the path, if possible one that the user named.
+    fn net_in_loop(&self, start: usize) -> Net {
+        let before_start = self.path.iter().rev().take_while(|&&index| index != start);
+        let members: HashSet<usize> = before_start.copied().chain([start]).collect();
+        let wires = self.module.wires.iter().enumerate();
+        let nets = wires.filter(|(_, wire)| members.contains(&wire.lit.node())).map(|(net, _)| net);
+        // Yosys marks the names that it makes up with `$`.
+        let is_made_up = |&net: &Net| (self.module.describe)(net).contains('$');
+        nets.take(NAMES_TRIED)
+            .min_by_key(is_made_up)
+            .expect("gates read earlier nodes, so a loop has a net")
     }
 }

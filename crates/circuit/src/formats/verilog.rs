@@ -35,7 +35,7 @@ pub fn read(path: &Path, text: &str, is_verbatim: bool) -> Result<Netlist> {
         "-p",
         SCRIPT,
         "-f",
-        if is_system_verilog { "verilog -sv" } else { "verilog" },
+        if is_system_verilog { "verilog -noblackbox -sv" } else { "verilog -noblackbox" },
     ]);
     // Yosys expands wildcards in its arguments and pastes them into the source, so it gets only plain names.
     let is_plain = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));

@@ -1,0 +1,3 @@
+//! Tests of the circuit crate through its public items.
+
+mod formats;
