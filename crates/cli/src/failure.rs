@@ -78,9 +78,3 @@ impl From<Error> for Failure {
         }
     }
 }
-
-impl From<oxtorus_circuit::ReadError> for Failure {
-    fn from(error: oxtorus_circuit::ReadError) -> Self {
-        Self::input(error)
-    }
-}

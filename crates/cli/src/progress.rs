@@ -18,12 +18,12 @@ pub struct Progress {
 impl Progress {
     /// Starts the clock.
     pub fn start() -> Self {
-        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        Self {
-            started: Instant::now(),
-            drawn: None,
-            enabled: io::stderr().is_terminal() && !is_dumb,
-        }
+        Self { started: Instant::now(), drawn: None, enabled: Self::is_visible() }
+    }
+
+    /// Whether a bar would be drawn, so that it is worth asking a device how far it is.
+    pub fn is_visible() -> bool {
+        io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
     }
 
     /// Shows that this fraction of the work, from 0 to 1, is done.

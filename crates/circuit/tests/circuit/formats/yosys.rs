@@ -56,8 +56,10 @@ fn assert_alike(found: &Path, reference: &Path) {
     }
 }
 
-const TO_AIGER: &str = "async2sync; dffunmap; techmap -map +/simcells.v -autoproc t:$_*MUX* t:$_AOI* t:$_OAI*; \
-    techmap; formalff -clk2ff; techmap; aigmap; setundef -zero -init; opt_clean; write_aiger -symbols reference.aig";
+/// Latches go through their Verilog models, because `async2sync` alone lets them forget a reset.
+const TO_AIGER: &str = "techmap -map +/simcells.v -autoproc t:$_*MUX* t:$_AOI* t:$_OAI* t:$_DLATCH* \
+    t:$_SR_*; async2sync; dffunmap; formalff -clk2ff; techmap; aigmap; setundef -zero -init; \
+    opt_clean; write_aiger -symbols reference.aig";
 
 #[test]
 fn every_simple_cell_matches_yosys() {

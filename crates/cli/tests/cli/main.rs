@@ -1,0 +1,6 @@
+//! Tests that drive the real binary.
+
+mod harness;
+mod run;
+mod tables;
+mod vectors;
