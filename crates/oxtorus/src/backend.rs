@@ -1,6 +1,8 @@
 //! The choice of where and how to evaluate.
 
-use crate::Arithmetic;
+use oxtorus_host::check_kernels;
+
+use crate::{Arithmetic, Parameters, Result};
 
 /// Where an [`Evaluator`](crate::Evaluator) runs. Every choice gives the same ciphertexts, bit for
 /// bit, except that the FFT adds a little noise of its own on a 64-bit ring.
@@ -71,6 +73,25 @@ impl Backend {
     /// Uses at most this many bytes on each GPU, keys included.
     pub fn memory_limit(self, bytes: usize) -> Self {
         Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// Says why this back end could not run a custom parameter set, if it could not. No device is
+    /// opened: a GPU is taken to be a Hopper card, or with [`Self::portable`] any other.
+    pub fn supports(&self, parameters: Parameters) -> Result<()> {
+        use oxtorus_host::Target::{Hopper, Portable};
+        let arithmetic = self.arithmetic_for(parameters);
+        if arithmetic == Arithmetic::Fft {
+            parameters.check_fft()?;
+        }
+        if !self.is_cpu() {
+            check_kernels(&parameters, arithmetic, if self.portable { Portable } else { Hopper })?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn arithmetic_for(&self, parameters: Parameters) -> Arithmetic {
+        let default = parameters.check_fft().map_or(Arithmetic::Ntt, |()| Arithmetic::Fft);
+        self.arithmetic.unwrap_or(default)
     }
 
     /// Whether this is the CPU.

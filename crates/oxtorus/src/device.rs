@@ -5,67 +5,86 @@
 use std::ops::{Deref, Range};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use oxtorus_host::{Gpu, GpuBatch, GpuKey, GpuProgram, GpuStream, Options};
 use oxtorus_tfhe_cpu::{Batch, CpuKey, Program, Shape};
 
 use crate::backend::Target;
-use crate::{Arithmetic, Backend, Error, Result, ServerKey};
+use crate::evaluator::concurrently;
+use crate::{Backend, Error, Result, ServerKey};
 
 /// A processor with a server key loaded.
 pub(crate) struct Device {
     key: LoadedKey,
-    shape: Shape,
-    /// Queues between leases, kept for their workspaces.
+    /// Queues between leases, kept so that a blocking call need not create any.
     idle: Mutex<Vec<Queue>>,
 }
 
 enum LoadedKey {
-    Cpu(Arc<CpuKey>),
+    Cpu(Arc<CpuKey>, Shape),
+    Gpu(GpuKey),
 }
 
 impl Device {
-    /// Loads `key` on each device of `backend`.
+    /// Loads `key` on each device of `backend`. There is at least one.
     pub fn open(key: &ServerKey, backend: &Backend) -> Result<Vec<Self>> {
-        let parameters = key.parameters();
-        let default = parameters.check_fft().map_or(Arithmetic::Ntt, |()| Arithmetic::Fft);
-        let arithmetic = backend.arithmetic.unwrap_or(default);
-        let key = match backend.target {
-            Target::Cpu => LoadedKey::Cpu(Arc::new(CpuKey::new(&key.0, arithmetic)?)),
-            _ => return Err(Error::Gpu("this build has no GPU support".into())),
+        let arithmetic = backend.arithmetic_for(key.parameters());
+        let &Backend { portable, memory_limit, .. } = backend;
+        let options = Options { portable, memory_limit, ..Options::default() };
+        let with_key = |key| Self { key, idle: Mutex::default() };
+        let gpus: Result<Vec<_>, _> = match &backend.target {
+            Target::Cpu => {
+                let shape = key.parameters().ciphertext_shape();
+                let key = Arc::new(CpuKey::new(&key.0, arithmetic)?);
+                return Ok(vec![with_key(LoadedKey::Cpu(key, shape))]);
+            }
+            Target::Gpus(indices) => indices.iter().map(|&i| Gpu::open(i, options)).collect(),
+            Target::Emulated(count) => (0..*count).map(|_| Gpu::emulated(options)).collect(),
         };
-        Ok(vec![Self { key, shape: parameters.ciphertext_shape(), idle: Mutex::default() }])
+        let gpus = gpus?;
+        if gpus.is_empty() {
+            return Err(Error::Gpu("expected at least one GPU in the list, found none".into()));
+        }
+        concurrently(gpus, |gpu| {
+            Ok(with_key(LoadedKey::Gpu(GpuKey::new(&gpu, &key.0, arithmetic)?)))
+        })
     }
 
     pub fn name(&self) -> String {
         match &self.key {
-            LoadedKey::Cpu(_) => "CPU".into(),
+            LoadedKey::Cpu(..) => "CPU".into(),
+            LoadedKey::Gpu(key) => key.gpu().properties().name.clone(),
         }
     }
 
     /// The CPU's key, which works on host memory without a copy, or `None` on a GPU.
     pub fn cpu_key(&self) -> Option<&CpuKey> {
         match &self.key {
-            LoadedKey::Cpu(key) => Some(key),
+            LoadedKey::Cpu(key, _) => Some(key),
+            LoadedKey::Gpu(_) => None,
         }
     }
 
     /// The rotations that run at the same time when the device is full.
     pub fn wave(&self) -> usize {
         match &self.key {
-            LoadedKey::Cpu(_) => rayon::current_num_threads(),
+            LoadedKey::Cpu(..) => rayon::current_num_threads(),
+            LoadedKey::Gpu(key) => key.wave(),
         }
     }
 
     /// The bytes that can still be allocated, or `None` on the CPU.
     pub fn free_memory(&self) -> Result<Option<usize>> {
         match &self.key {
-            LoadedKey::Cpu(_) => Ok(None),
+            LoadedKey::Cpu(..) => Ok(None),
+            LoadedKey::Gpu(key) => Ok(Some(key.gpu().free_memory()?)),
         }
     }
 
     /// A new queue.
     pub fn queue(&self) -> Result<Queue> {
         match &self.key {
-            LoadedKey::Cpu(key) => Ok(Queue::Cpu(key.clone(), self.shape)),
+            LoadedKey::Cpu(key, shape) => Ok(Queue::Cpu(key.clone(), *shape)),
+            LoadedKey::Gpu(key) => Ok(Queue::Gpu(key.stream()?)),
         }
     }
 
@@ -103,36 +122,43 @@ impl Drop for Lease<'_> {
 /// Ciphertexts in a device's memory.
 pub(crate) enum Buffer {
     Cpu(Batch),
+    Gpu(GpuBatch),
 }
 
 impl Buffer {
     pub fn len(&self) -> usize {
         match self {
             Self::Cpu(batch) => batch.len(),
+            Self::Gpu(batch) => batch.len(),
         }
     }
 
     fn on_cpu(&self) -> Result<&Batch> {
-        match self {
-            Self::Cpu(batch) => Ok(batch),
-        }
+        if let Self::Cpu(batch) = self { Ok(batch) } else { Err(Error::WrongDevice) }
+    }
+
+    fn on_gpu(&self) -> Result<&GpuBatch> {
+        if let Self::Gpu(batch) = self { Ok(batch) } else { Err(Error::WrongDevice) }
     }
 }
 
 /// A program in a device's memory. Every queue of that device can run it.
 pub(crate) enum Prepared {
     Cpu(Arc<Program>),
+    Gpu(Box<GpuProgram>),
 }
 
 /// Ciphertexts on their way to the host.
 pub(crate) enum Download {
     Cpu(Batch),
+    Gpu(oxtorus_host::Pending),
 }
 
 impl Download {
     pub fn wait(self) -> Result<Batch> {
         match self {
             Self::Cpu(batch) => Ok(batch),
+            Self::Gpu(pending) => Ok(pending.wait()?),
         }
     }
 
@@ -140,6 +166,7 @@ impl Download {
     pub fn wait_into(self, bytes: &mut [u8]) -> Result<()> {
         match self {
             Self::Cpu(batch) => bytes.copy_from_slice(batch.as_bytes()),
+            Self::Gpu(pending) => pending.wait_into(bytes)?,
         }
         Ok(())
     }
@@ -148,18 +175,21 @@ impl Download {
 /// A point in a queue's work.
 pub(crate) enum Marker {
     Done,
+    Gpu(oxtorus_host::Event),
 }
 
 impl Marker {
     pub fn is_done(&self) -> Result<bool> {
         match self {
             Self::Done => Ok(true),
+            Self::Gpu(event) => Ok(event.has_happened()?),
         }
     }
 
     pub fn wait(&self) -> Result<()> {
         match self {
             Self::Done => Ok(()),
+            Self::Gpu(event) => Ok(event.wait()?),
         }
     }
 }
@@ -167,6 +197,7 @@ impl Marker {
 /// Work for one device, done in order. Ranges count ciphertexts and must be in bounds.
 pub(crate) enum Queue {
     Cpu(Arc<CpuKey>, Shape),
+    Gpu(GpuStream),
 }
 
 impl Queue {
@@ -174,18 +205,23 @@ impl Queue {
     pub fn allocate(&self, count: usize) -> Result<Buffer> {
         match self {
             Self::Cpu(_, shape) => Ok(Buffer::Cpu(Batch::zeroed(*shape, count))),
+            Self::Gpu(stream) => Ok(Buffer::Gpu(stream.allocate(count)?)),
         }
     }
 
     pub fn upload(&self, batch: &Batch, range: Range<usize>) -> Result<Buffer> {
         match self {
             Self::Cpu(..) => Ok(Buffer::Cpu(batch.slice(range).expect("the range is in bounds"))),
+            Self::Gpu(stream) => Ok(Buffer::Gpu(stream.upload(batch, range)?)),
         }
     }
 
     pub fn download(&self, buffer: &Buffer) -> Result<Download> {
         match self {
             Self::Cpu(..) => Ok(Download::Cpu(buffer.on_cpu()?.clone())),
+            Self::Gpu(stream) => {
+                Ok(Download::Gpu(stream.download(buffer.on_gpu()?, 0..buffer.len())?))
+            }
         }
     }
 
@@ -204,12 +240,17 @@ impl Queue {
                 target.as_bytes_mut()[at * size..][..bytes.len()].copy_from_slice(bytes);
                 Ok(())
             }
+            (Self::Gpu(stream), Buffer::Gpu(target)) => {
+                Ok(stream.copy(source.on_gpu()?, range, target, at)?)
+            }
+            _ => Err(Error::WrongDevice),
         }
     }
 
     pub fn prepare(&self, program: &Arc<Program>) -> Result<Prepared> {
         match self {
             Self::Cpu(..) => Ok(Prepared::Cpu(program.clone())),
+            Self::Gpu(stream) => Ok(Prepared::Gpu(stream.prepare(program)?.into())),
         }
     }
 
@@ -225,6 +266,11 @@ impl Queue {
                 let inputs: Result<Vec<_>> = inputs.iter().map(|input| input.on_cpu()).collect();
                 Ok(key.run(program, instances, &inputs?, output)?)
             }
+            (Self::Gpu(stream), Prepared::Gpu(program), Buffer::Gpu(output)) => {
+                let inputs: Result<Vec<_>> = inputs.iter().map(|input| input.on_gpu()).collect();
+                Ok(stream.run(program, instances, &inputs?, output)?)
+            }
+            _ => Err(Error::WrongDevice),
         }
     }
 
@@ -232,18 +278,23 @@ impl Queue {
     pub fn record(&self) -> Result<Marker> {
         match self {
             Self::Cpu(..) => Ok(Marker::Done),
+            Self::Gpu(stream) => Ok(Marker::Gpu(stream.record()?)),
         }
     }
 
     /// Holds back later work until `marker` is reached.
     pub fn wait_for(&self, marker: &Marker) -> Result<()> {
-        marker.wait()
+        match (self, marker) {
+            (Self::Gpu(stream), Marker::Gpu(event)) => Ok(stream.wait_for(event)?),
+            _ => marker.wait(),
+        }
     }
 
     /// Blocks until all work given so far is done.
     pub fn synchronize(&self) -> Result<()> {
         match self {
             Self::Cpu(..) => Ok(()),
+            Self::Gpu(stream) => Ok(stream.synchronize()?),
         }
     }
 }

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use oxtorus_circuit::quoted;
 
+use oxtorus_host::DriverError;
+
 use crate::file::FileError;
 use crate::tfhepp::TfheppError;
 use crate::{BuildError, Gate, KeyId, ReadError, SchemeError};
@@ -120,6 +122,26 @@ pub enum Error {
     /// A GPU cannot be used, or failed.
     #[error("{0}")]
     Gpu(String),
+}
+
+impl From<oxtorus_host::Error> for Error {
+    fn from(error: oxtorus_host::Error) -> Self {
+        match error {
+            oxtorus_host::Error::Driver(error) => error.into(),
+            oxtorus_host::Error::Scheme(error) => error.into(),
+            _ => Self::Gpu(error.to_string()),
+        }
+    }
+}
+
+impl From<DriverError> for Error {
+    fn from(error: DriverError) -> Self {
+        match error {
+            DriverError::WrongDevice => Self::WrongDevice,
+            DriverError::OutOfMemory { .. } => Self::OutOfMemory(error.to_string()),
+            _ => Self::Gpu(error.to_string()),
+        }
+    }
 }
 
 pub(crate) fn check_length(expected: usize, found: usize) -> Result<()> {
