@@ -1,0 +1,44 @@
+//! One suite for every platform. A test under `card` needs a GPU and is ignored; `cargo xtask
+//! verify` runs those. The same function runs under `emulated` on every commit.
+
+/// Makes a test of each function, which takes a [`support::Platform`], for each listed platform.
+macro_rules! test_on {
+    ([$($platform:ident),+]: $tests:tt) => {
+        $(test_on!($platform $tests);)+
+    };
+    (cpu [$($test:ident),+ $(,)?]) => {
+        mod cpu {$(
+            #[test]
+            fn $test() {
+                super::$test($crate::support::Platform::Cpu);
+            }
+        )+}
+    };
+    (emulated [$($test:ident),+ $(,)?]) => {
+        #[cfg(feature = "emulate")]
+        mod emulated {$(
+            #[test]
+            fn $test() {
+                super::$test($crate::support::Platform::Emulated);
+            }
+        )+}
+    };
+    (card [$($test:ident),+ $(,)?]) => {
+        mod card {$(
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn $test() {
+                super::$test($crate::support::Platform::Card);
+            }
+        )+}
+    };
+}
+
+mod devices;
+mod equivalence;
+mod gates;
+mod lookups;
+mod sanitizer;
+mod scale;
+mod streams;
+mod support;
