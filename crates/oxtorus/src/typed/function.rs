@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::path::Path;
 
 use oxtorus_circuit::{Form, Netlist, Simulator, name_ports, record};
-use oxtorus_tfhe_cpu::file::Access;
+use oxtorus_tfhe_cpu::file::AtomicFile;
 
 use crate::file::{self, FileError};
 use crate::{Body, Circuit, Goal, Plain, Result, Wires};
@@ -74,7 +74,7 @@ impl<Input: Wires, Output: Wires> Function<Input, Output> {
     pub fn save_netlist(&self, path: impl AsRef<Path>, goal: Goal) -> Result<()> {
         let form = &self.circuit.forms()[usize::from(goal == Goal::Depth)];
         file::naming(path.as_ref(), || {
-            let mut file = file::create(path.as_ref(), Access::Shared, false)?;
+            let mut file = AtomicFile::sparing_keys(path.as_ref())?;
             let mut writer = BufWriter::new(&mut file);
             form.write(&mut writer).and_then(|()| writer.flush()).map_err(FileError::Write)?;
             drop(writer);
