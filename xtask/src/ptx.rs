@@ -10,7 +10,8 @@ use crate::shell::{Run, cargo, root};
 use crate::tools;
 
 /// Each kernel package, and the folder of the package that embeds its PTX.
-const KERNEL_CRATES: &[(&str, &str)] = &[("oxtorus-kernels", "crates/host/ptx")];
+const KERNEL_CRATES: &[(&str, &str)] =
+    &[("oxtorus-kernels", "crates/host/ptx"), ("oxtorus-ctru-kernels", "crates/ctru-prime/ptx")];
 
 const ARCHITECTURES: [&str; 2] = ["sm_90", "sm_75"];
 

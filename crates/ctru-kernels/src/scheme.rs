@@ -10,6 +10,7 @@ pub const SECRET_BITS: usize = 4;
 pub const RADIX_LIMIT: u32 = 1 << 14;
 
 /// The E8 codeword of a message nibble. Bit j belongs to coefficient j of the block.
+#[inline(always)]
 pub const fn codeword(nibble: u32) -> u32 {
     ((nibble & 1) * 0x55)
         ^ ((nibble >> 1 & 1) * 0x0F)
@@ -37,6 +38,7 @@ impl Scheme {
     ///
     /// # Panics
     /// Unless `n` is 653, 761 or 1277. All callers evaluate this at compile time.
+    #[inline(always)]
     pub const fn of(n: usize) -> Self {
         let (q, ciphertext_bits, eta, public_key_bytes) = match n {
             653 => (4621, 11, 3, 994),
@@ -48,36 +50,43 @@ impl Scheme {
     }
 
     /// The ciphertext modulus.
+    #[inline(always)]
     pub const fn q2(&self) -> u32 {
         1 << self.ciphertext_bits
     }
 
     /// Random bytes that one small polynomial consumes.
+    #[inline(always)]
     pub const fn coin_bytes(&self) -> usize {
         (2 * self.eta * self.n).div_ceil(8)
     }
 
     /// Length of a message: each nibble takes eight coefficients.
+    #[inline(always)]
     pub const fn message_bytes(&self) -> usize {
         self.n / 16
     }
 
     /// Length of the packed secret polynomial f.
+    #[inline(always)]
     pub const fn secret_polynomial_bytes(&self) -> usize {
         (SECRET_BITS * self.n).div_ceil(8)
     }
 
     /// A secret key holds this minus each coefficient of f.
+    #[inline(always)]
     pub const fn secret_offset(&self) -> i32 {
         2 * self.eta as i32 + 1
     }
 
     /// Length of an encoded secret key: f, the public key and z.
+    #[inline(always)]
     pub const fn secret_key_bytes(&self) -> usize {
         self.secret_polynomial_bytes() + self.public_key_bytes + SEED_BYTES
     }
 
     /// Length of a ciphertext.
+    #[inline(always)]
     pub const fn ciphertext_bytes(&self) -> usize {
         (self.ciphertext_bits * self.n).div_ceil(8)
     }

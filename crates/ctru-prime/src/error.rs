@@ -31,4 +31,54 @@ pub enum Error {
     /// The operating system gave no random bytes.
     #[error("the operating system's random generator failed: {0}")]
     Entropy(std::io::Error),
+    /// Some keys of a batch have the wrong length or are not canonical.
+    #[error(
+        "{} public keys, the first at index {}, are not canonical {parameters} keys of \
+         {expected} bytes; leave them out",
+        indices.len(),
+        indices.first().unwrap_or(&0)
+    )]
+    #[non_exhaustive]
+    BadPublicKeys {
+        /// The name of the parameter set.
+        parameters: &'static str,
+        /// The length of its public keys.
+        expected: usize,
+        /// Where all the bad keys are, in order.
+        indices: Vec<usize>,
+    },
+    /// A batch has neither a key for each element nor one for all.
+    #[error("{elements} elements need {elements} keys or one for all, found {keys}")]
+    #[non_exhaustive]
+    KeyCount {
+        /// The number of keys.
+        keys: usize,
+        /// The number of elements.
+        elements: usize,
+    },
+    /// [`Product::Tensor`](crate::gpu::Product::Tensor) was chosen with the portable kernels.
+    #[error("the tensor-core product needs the kernels for Hopper; choose the NTT product")]
+    NoTensorProduct,
+    /// The GPU could not be opened or used.
+    #[error(transparent)]
+    Gpu(GpuError),
+}
+
+/// A failure of the GPU or its driver. Its message names the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct GpuError(oxtorus_driver::Error);
+
+impl GpuError {
+    /// Whether device memory ran out, so that a smaller batch may succeed.
+    pub fn is_out_of_memory(&self) -> bool {
+        matches!(self.0, oxtorus_driver::Error::OutOfMemory { .. })
+    }
+}
+
+#[doc(hidden)]
+impl From<oxtorus_driver::Error> for Error {
+    fn from(error: oxtorus_driver::Error) -> Self {
+        Self::Gpu(GpuError(error))
+    }
 }

@@ -17,18 +17,21 @@
 //! # Ok::<(), ctru::Error>(())
 //! ```
 //!
+//! Batches run in the module [`gpu`], with the feature `cuda`.
+//!
 //! The parameter sets also implement [`kem::Kem`]. Its arrays do not come in the lengths of these
 //! ciphertexts, so through those traits alone a ciphertext is followed by zeros up to a multiple
 //! of 16 bytes (912, 960 or 1,600). Other padding is rejected like any other damage.
 
 mod cpu;
 mod error;
+pub mod gpu;
 mod keys;
 mod operations;
 mod parameters;
 mod traits;
 
-pub use error::Error;
+pub use error::{Error, GpuError};
 pub use kem;
 pub use keys::{Ciphertext, PublicKey, SecretKey, SharedKey};
 pub use operations::{

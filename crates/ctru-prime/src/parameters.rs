@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use hybrid_array::{ArraySize, sizes};
-use oxtorus_ctru_kernels::Scheme;
+use oxtorus_ctru_kernels::{Kernels, Scheme};
 
 /// A CTRU-Prime parameter set. Keys of different sets are different types.
 pub trait ParameterSet: Sealed + Copy + Debug + Default + Ord + Send + Sync + 'static {
@@ -25,6 +25,9 @@ pub trait Sealed {
     type Ciphertext: Padded;
     type KemPublicKeySize: ArraySize;
     type KemCiphertextSize: ArraySize;
+
+    /// Not a constant, or each crate that uses the set would compile the emulated kernels again.
+    fn kernels() -> &'static Kernels;
 }
 
 /// An encoding followed by zeros up to a multiple of eight bytes, which is how the kernels read it.
@@ -43,7 +46,7 @@ impl<const BYTES: usize> Padded for [u8; BYTES] {
 }
 
 macro_rules! parameter_set {
-    ($(#[$doc:meta])* $name:ident, $n:literal, $public_key:ident, $ciphertext:ident) => {
+    ($(#[$doc:meta])* $name:ident, $n:literal, $kernels:ident, $public_key:ident, $ciphertext:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name;
@@ -60,6 +63,11 @@ macro_rules! parameter_set {
             type Ciphertext = [u8; Scheme::of($n).ciphertext_bytes().next_multiple_of(8)];
             type KemPublicKeySize = sizes::$public_key;
             type KemCiphertextSize = sizes::$ciphertext;
+
+            #[inline(never)]
+            fn kernels() -> &'static Kernels {
+                &oxtorus_ctru_kernels::$kernels
+            }
         }
 
         crate::traits::implement_kem!($name);
@@ -68,14 +76,14 @@ macro_rules! parameter_set {
 
 parameter_set! {
     /// n = 653: public keys of 994 bytes and ciphertexts of 898.
-    CtruPrime653, 653, U994, U912
+    CtruPrime653, 653, KERNELS_653, U994, U912
 }
 parameter_set! {
     /// n = 761: public keys of 1,158 bytes and ciphertexts of 952.
-    CtruPrime761, 761, U1158, U960
+    CtruPrime761, 761, KERNELS_761, U1158, U960
 }
 parameter_set! {
     /// n = 1277: public keys of 2,067 bytes and ciphertexts of 1,597. Its reported failure rate is
     /// only 2^-104.
-    CtruPrime1277, 1277, U2067, U1600
+    CtruPrime1277, 1277, KERNELS_1277, U2067, U1600
 }

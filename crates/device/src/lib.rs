@@ -106,6 +106,18 @@ pub fn dot_bytes(unsigned: u32, signed: u32, sum: i32) -> i32 {
     arch::dot_bytes(unsigned, signed, sum)
 }
 
+/// `a·b` in one instruction. The optimiser often widens the plain form to a 64-bit product.
+#[inline(always)]
+pub fn wide_product(a: i32, b: i32) -> i64 {
+    arch::wide_product(a, b)
+}
+
+/// Four of the eight bytes of `low` and `high`. Nibble i of `selector`, below 8, picks byte i.
+#[inline(always)]
+pub fn pick_bytes(low: u32, high: u32, selector: u32) -> u32 {
+    arch::pick_bytes(low, high, selector)
+}
+
 /// `sum + A·B` on the tensor cores, wrapping, for 16 × 32 unsigned and 32 × 8 signed bytes.
 /// The whole warp must call it, and it needs sm_80.
 ///

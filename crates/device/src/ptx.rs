@@ -81,6 +81,27 @@ pub fn dot_bytes(unsigned: u32, signed: u32, mut sum: i32) -> i32 {
 }
 
 #[inline(always)]
+pub fn wide_product(a: i32, b: i32) -> i64 {
+    let product;
+    unsafe {
+        asm!("mul.wide.s32 {}, {}, {};",
+            out(reg64) product, in(reg32) a, in(reg32) b, options(pure, nomem))
+    }
+    product
+}
+
+#[inline(always)]
+pub fn pick_bytes(low: u32, high: u32, selector: u32) -> u32 {
+    let picked;
+    unsafe {
+        asm!("prmt.b32 {}, {}, {}, {};",
+            out(reg32) picked, in(reg32) low, in(reg32) high, in(reg32) selector,
+            options(pure, nomem))
+    }
+    picked
+}
+
+#[inline(always)]
 pub fn multiply_tiles(a: [u32; 4], b: [u32; 2], mut sum: [i32; 4]) -> [i32; 4] {
     unsafe {
         asm!("mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 \

@@ -65,6 +65,15 @@ pub fn dot_bytes(unsigned: u32, signed: u32, sum: i32) -> i32 {
     sum.wrapping_add(product(0) + product(8) + product(16) + product(24))
 }
 
+pub fn wide_product(a: i32, b: i32) -> i64 {
+    i64::from(a) * i64::from(b)
+}
+
+pub fn pick_bytes(low: u32, high: u32, selector: u32) -> u32 {
+    let bytes = (u64::from(high) << 32 | u64::from(low)).to_le_bytes();
+    u32::from_le_bytes(array::from_fn(|i| bytes[(selector >> (4 * i) & 15) as usize]))
+}
+
 pub fn multiply_tiles(a: [u32; 4], b: [u32; 2], sum: [i32; 4]) -> [i32; 4] {
     let lane = (thread() % WARP) as usize;
     exchange([a[0], a[1], a[2], a[3], b[0], b[1]], |lanes| {
