@@ -17,3 +17,4 @@ macro_rules! for_each_set {
 mod check_values;
 mod cpu;
 mod gpu;
+mod wiping;
