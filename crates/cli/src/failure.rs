@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 use std::process::ExitCode;
 
+use oxtorus::file::FileError;
 use oxtorus::{Error, SchemeError};
 
 use crate::terminal;
@@ -71,10 +72,18 @@ impl<T, E: Into<Failure>> InFile<T> for std::result::Result<T, E> {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
+            Error::InFile { path, error } => Self::from(*error).at(path.display()),
+            Error::File(error) => error.into(),
             Error::Gpu(_) | Error::OutOfMemory(_) | Error::Scheme(SchemeError::Entropy(_)) => {
                 Self::other(error)
             }
             _ => Self::input(error),
         }
+    }
+}
+
+impl From<FileError> for Failure {
+    fn from(error: FileError) -> Self {
+        if error.is_bad_input() { Self::input(error) } else { Self::other(error) }
     }
 }

@@ -1,11 +1,11 @@
 //! The `oxtorus` command line.
 
 #![deny(clippy::print_stdout, clippy::print_stderr, reason = "they panic on a closed pipe")]
-#![allow(dead_code, reason = "the commands that use the shared modules follow")]
 
 mod circuit;
 mod commands;
 mod failure;
+mod files;
 mod inputs;
 mod options;
 mod ports;

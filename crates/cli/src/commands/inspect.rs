@@ -5,13 +5,14 @@ use serde::Serialize;
 
 use crate::circuit::{CyclesOption, PublicOption};
 use crate::failure::Result;
+use crate::files::is_key_or_ciphertexts;
 use crate::options::{ParamsOption, warn_if_weak};
 use crate::terminal::{Stdout, columns, power_of_two};
 
-/// Show a circuit's ports and what it costs to run
+/// Show a circuit's ports and what it costs to run, or check and describe a key or ciphertexts
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// A Bristol, BLIF, AIGER, Yosys JSON or Verilog file
+    /// A Bristol, BLIF, AIGER, Yosys JSON or Verilog file, or a file that oxtorus wrote
     file: PathBuf,
     #[command(flatten)]
     public: PublicOption,
@@ -54,6 +55,9 @@ fn entries(ports: &[Port]) -> Vec<PortEntry<'_>> {
 
 impl Inspect {
     pub fn execute(self) -> Result {
+        if is_key_or_ciphertexts(&self.file) {
+            return super::inspect_file::execute(&self.file, self.json);
+        }
         let (circuit, set) = (self.public.load(&self.file)?.circuit, self.params.params);
         warn_if_weak(set);
         let mapped = circuit.map(set, if self.shallow { Goal::Depth } else { Goal::Area });

@@ -1,7 +1,14 @@
 //! One module a command.
 
 mod completions;
+mod decrypt;
+mod encrypt;
+mod eval;
+mod export;
+mod import;
 mod inspect;
+mod inspect_file;
+mod keygen;
 mod params;
 mod run;
 
@@ -10,7 +17,13 @@ use crate::failure::Result;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Run),
+    Keygen(keygen::Keygen),
+    Encrypt(encrypt::Encrypt),
+    Eval(eval::Eval),
+    Decrypt(decrypt::Decrypt),
     Inspect(inspect::Inspect),
+    Import(import::Import),
+    Export(export::Export),
     Params(params::Params),
     Completions(completions::Completions),
 }
@@ -19,7 +32,13 @@ impl Command {
     pub fn execute(self) -> Result {
         match self {
             Self::Run(command) => command.execute(),
+            Self::Keygen(command) => command.execute(),
+            Self::Encrypt(command) => command.execute(),
+            Self::Eval(command) => command.execute(),
+            Self::Decrypt(command) => command.execute(),
             Self::Inspect(command) => command.execute(),
+            Self::Import(command) => command.execute(),
+            Self::Export(command) => command.execute(),
             Self::Params(command) => command.execute(),
             Self::Completions(command) => command.execute(),
         }

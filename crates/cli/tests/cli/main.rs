@@ -1,6 +1,9 @@
 //! Tests that drive the real binary.
 
+mod client_server;
 mod harness;
+mod nothing_lost;
 mod run;
 mod tables;
+mod tfhepp;
 mod vectors;

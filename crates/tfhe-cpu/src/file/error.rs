@@ -50,7 +50,14 @@ pub enum FileError {
 impl FileError {
     /// Whether the fault lies with the file or its path, rather than with the machine.
     pub fn is_bad_input(&self) -> bool {
-        !matches!(self, Self::Write(_) | Self::Memory { .. } | Self::Tfhe(crate::Error::Entropy(_)))
+        use io::ErrorKind::{OutOfMemory, QuotaExceeded, StorageFull};
+        match self {
+            Self::Read(error) | Self::Create(error) => {
+                !matches!(error.kind(), OutOfMemory | QuotaExceeded | StorageFull)
+            }
+            Self::Write(_) | Self::Memory { .. } => false,
+            _ => true,
+        }
     }
 }
 

@@ -1,0 +1,99 @@
+//! `oxtorus inspect` of a key, ciphertexts or a checkpoint. It reads only what is public.
+
+use std::path::Path;
+
+use oxtorus::file::{Encoding, Kind, Port, Summary, VERSION};
+use oxtorus::tfhepp;
+use serde_json::json;
+
+use super::params::Description;
+use crate::failure::Result;
+use crate::terminal::{Stdout, columns, power_of_two};
+
+pub fn execute(path: &Path, json: bool) -> Result {
+    let summary = Summary::load(path)?;
+    if json { print_json(&summary) } else { print_text(&summary) }
+}
+
+fn kind_name(kind: Kind) -> String {
+    kind.to_string().trim_start_matches("a ").into()
+}
+
+fn encoding_name(port: &Port) -> &'static str {
+    match port.encoding() {
+        Encoding::SmallInts => "small integers",
+        Encoding::Signed => "signed bits",
+        _ => "bits",
+    }
+}
+
+fn print_json(summary: &Summary) -> Result {
+    let mut object = json!({
+        "kind": kind_name(summary.kind),
+        "version": VERSION,
+        "bytes": summary.length,
+        "key_id": summary.key_id.to_string(),
+        "unlinked": tfhepp::is_unlinked(summary.key_id),
+        "parameters": Description::from(summary.parameters),
+    });
+    let port = |port: &Port| {
+        json!({
+            "name": port.name(),
+            "width": port.width(),
+            "encoding": encoding_name(port),
+            "largest": port.largest(),
+            "noise_weight": port.noise_weight(),
+            "seeded": port.is_seeded(),
+        })
+    };
+    if !summary.kind.is_key() {
+        object["instances"] = summary.instances.into();
+        object["ports"] = summary.ports.iter().map(port).collect();
+    }
+    if let Some(checkpoint) = summary.checkpoint {
+        object["cycles"] = checkpoint.cycles().into();
+    }
+    Stdout::print_json(&object)
+}
+
+fn print_text(summary: &Summary) -> Result {
+    let set = summary.parameters;
+    let secrecy = if summary.kind == Kind::ClientKey { " (secret)" } else { "" };
+    let link = match tfhepp::is_unlinked(summary.key_id) {
+        true => " (a TFHEpp EvalKey, not linked to a client key)",
+        false => "",
+    };
+    let mut rows = vec![
+        ("kind", kind_name(summary.kind) + secrecy),
+        ("format", format!("version {VERSION}, {} bytes, checksums right", summary.length)),
+        ("key", format!("{}{link}", summary.key_id)),
+        ("parameters", set.to_string()),
+        ("security", set.security().to_string()),
+        ("failure rate", power_of_two(set.log2_failure())),
+    ];
+    rows.extend((!summary.kind.is_key()).then(|| ("instances", summary.instances.to_string())));
+    rows.extend(
+        summary.checkpoint.map(|checkpoint| ("cycles done", checkpoint.cycles().to_string())),
+    );
+    let mut text = columns(rows.iter().map(|(label, value)| [*label, value]));
+
+    let port = |port: &Port| {
+        let mut holds = encoding_name(port).to_owned();
+        if port.encoding() == Encoding::SmallInts {
+            holds += &format!(" up to {}", port.largest());
+        }
+        let masks = if port.is_seeded() { "seeded" } else { "whole" };
+        [
+            port.name().into(),
+            port.width().to_string(),
+            holds,
+            port.noise_weight().to_string(),
+            masks.into(),
+        ]
+    };
+    if !summary.ports.is_empty() {
+        let header = ["port", "width", "holds", "noise weight", "masks"].map(String::from);
+        text = text + "\n\n" + &columns([header].into_iter().chain(summary.ports.iter().map(port)));
+    }
+    Stdout::print(text)
+}
