@@ -1,5 +1,6 @@
 //! One module a command.
 
+mod bench;
 mod completions;
 mod decrypt;
 mod encrypt;
@@ -11,6 +12,7 @@ mod inspect_file;
 mod keygen;
 mod params;
 mod run;
+mod selftest;
 
 use crate::failure::Result;
 
@@ -25,6 +27,8 @@ pub enum Command {
     Import(import::Import),
     Export(export::Export),
     Params(params::Params),
+    Bench(bench::Bench),
+    Selftest(selftest::Selftest),
     Completions(completions::Completions),
 }
 
@@ -40,6 +44,8 @@ impl Command {
             Self::Import(command) => command.execute(),
             Self::Export(command) => command.execute(),
             Self::Params(command) => command.execute(),
+            Self::Bench(command) => command.execute(),
+            Self::Selftest(command) => command.execute(),
             Self::Completions(command) => command.execute(),
         }
     }

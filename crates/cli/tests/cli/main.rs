@@ -1,5 +1,6 @@
 //! Tests that drive the real binary.
 
+mod bench;
 mod client_server;
 mod harness;
 mod nothing_lost;

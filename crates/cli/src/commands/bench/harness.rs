@@ -1,0 +1,161 @@
+//! How a row is measured.
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use oxtorus::Parameters;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use serde::Serialize;
+
+use super::report::{Report, Row};
+use super::{Bench, Engine, machine};
+use crate::commands::params::Description;
+use crate::failure::{Failure, Result, refuse};
+use crate::terminal::Stdout;
+
+const FEWEST_RUNS: usize = 3;
+const MOST_RUNS: usize = 51;
+
+/// Where the data of a timed call starts and ends.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scope {
+    /// In the memory of the processor that works on it.
+    Resident,
+    /// In host memory, though a GPU works on it.
+    WithTransfers,
+}
+
+/// What a row times.
+#[derive(Clone, Serialize)]
+pub struct Case {
+    pub op: String,
+    pub params: String,
+    pub backend: Engine,
+    pub scope: Scope,
+    pub batch: usize,
+    /// The bootstraps of the whole batch, where an element may take more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bootstraps: Option<usize>,
+}
+
+impl Case {
+    pub fn new(
+        op: &str,
+        params: impl Display,
+        backend: Engine,
+        scope: Scope,
+        batch: usize,
+    ) -> Self {
+        Self { op: op.into(), params: params.to_string(), backend, scope, batch, bootstraps: None }
+    }
+
+    pub fn with_bootstraps(self, bootstraps: usize) -> Self {
+        Self { bootstraps: Some(bootstraps), ..self }
+    }
+}
+
+/// Times cases and collects their rows.
+pub struct Harness<'a> {
+    pub options: &'a Bench,
+    rows: Vec<Row>,
+    parameters: serde_json::Map<String, serde_json::Value>,
+}
+
+impl<'a> Harness<'a> {
+    pub fn new(options: &'a Bench) -> Self {
+        Self { options, rows: Vec::new(), parameters: Default::default() }
+    }
+
+    /// Times `run`, which must return only when its work is done, and gives the median. After every
+    /// run, off the clock, `count_wrong` checks its result. A first run warms up and is not timed.
+    pub fn measure<T>(
+        &mut self,
+        case: Case,
+        mut run: impl FnMut() -> Result<T>,
+        mut count_wrong: impl FnMut(T) -> Result<usize>,
+    ) -> Result<Duration> {
+        let allowance = Duration::from_millis(if self.is_narrowed() { 500 } else { 60 });
+        let mut wrong = count_wrong(run()?)?;
+        let (mut times, began) = (Vec::new(), Instant::now());
+        while times.len() < FEWEST_RUNS || (times.len() < MOST_RUNS && began.elapsed() < allowance)
+        {
+            let start = Instant::now();
+            let result = run()?;
+            times.push(start.elapsed());
+            wrong += count_wrong(result)?;
+        }
+        self.record(case, times, wrong)
+    }
+
+    /// Adds a row for times that were taken some other way, and gives their median.
+    pub fn record(&mut self, case: Case, times: Vec<Duration>, wrong: usize) -> Result<Duration> {
+        if let Ok(set) = case.params.parse::<Parameters>() {
+            self.describe(&case.params, Description::from(set))?;
+        }
+        let row = Row::new(case, times, wrong);
+        if !self.options.json {
+            if self.rows.is_empty() {
+                Stdout::print(Row::heading())?;
+            }
+            Stdout::print(row.line())?;
+        }
+        let median = Duration::from_secs_f64(row.median_ms / 1e3);
+        self.rows.push(row);
+        Ok(median)
+    }
+
+    /// Gives the report's entry for a parameter set. TFHE sets get theirs unasked.
+    pub fn describe(&mut self, name: &str, description: impl Serialize) -> Result {
+        self.parameters
+            .insert(name.into(), serde_json::to_value(description).map_err(Failure::other)?);
+        Ok(())
+    }
+
+    /// Calls `time`, which gives a median, on batch 1 and then on each of `sizes` until runs grow
+    /// long. Sizes given by `--batch` replace `sizes`, and all are timed.
+    pub fn sweep(
+        &mut self,
+        sizes: &[usize],
+        mut time: impl FnMut(&mut Self, usize) -> Result<Duration>,
+    ) -> Result {
+        let asked: Vec<_> = self.options.batch.iter().map(|&size| size as usize).collect();
+        let mut sizes = [&[1][..], if asked.is_empty() { sizes } else { &asked }].concat();
+        sizes.sort_unstable();
+        sizes.dedup();
+        let long = Duration::from_millis(if self.is_narrowed() { 500 } else { 100 });
+        for size in sizes {
+            // A slow back end still gets one batch beyond the first, for its throughput.
+            if time(self, size)? > long && size > 1 && asked.is_empty() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_narrowed(&self) -> bool {
+        !self.options.op.is_empty()
+    }
+
+    pub fn finish(self) -> Result<Report> {
+        if self.rows.is_empty() {
+            refuse!("no row fits --op, --params and --backend together; leave one of them out");
+        }
+        let used_gpu = self.rows.iter().any(|row| row.case.backend.is_gpu());
+        let machine = machine::describe(used_gpu.then(|| self.options.open_gpu()).transpose()?);
+        Ok(Report { machine, parameters: self.parameters, rows: self.rows })
+    }
+}
+
+/// The places where two lists differ, counting any that one of them lacks.
+pub fn mismatches<T: PartialEq>(found: &[T], expected: &[T]) -> usize {
+    let equal = found.iter().zip(expected).filter(|(found, expected)| found == expected).count();
+    found.len().max(expected.len()) - equal
+}
+
+/// `count` values drawn by `draw` from a fixed seed, so that runs time the same work.
+pub fn sample<T>(count: usize, seed: u64, mut draw: impl FnMut(&mut StdRng) -> T) -> Vec<T> {
+    let mut rng = StdRng::seed_from_u64(seed);
+    (0..count).map(|_| draw(&mut rng)).collect()
+}

@@ -1,0 +1,194 @@
+//! `oxtorus bench`. Each module but `harness`, `machine`, `plot`, `report` and `setup` adds some rows.
+
+mod client;
+mod gates;
+mod harness;
+mod lookups;
+mod machine;
+mod plot;
+mod report;
+mod setup;
+mod stages;
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+
+use oxtorus::{Arithmetic, Backend, ClientKey, Evaluator, Parameters, ServerKey, params};
+
+use self::harness::Harness;
+use self::setup::Setup;
+use crate::failure::{Failure, InFile, Result, refuse};
+
+/// Time every operation on every back end, and check each result that is timed
+///
+/// With no options, the 128-bit sets get every operation and the other sets the main ones. Naming
+/// operations gives each a longer sweep and more runs, on every set and back end that is not ruled
+/// out.
+#[derive(clap::Args)]
+pub struct Bench {
+    /// Only these operations, as in nand,mux
+    #[arg(long, value_name = "OPS", value_delimiter = ',')]
+    op: Vec<String>,
+    /// Only these parameter sets
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    params: Vec<String>,
+    /// Only these back ends [default: all that this build has]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_enum)]
+    backend: Vec<Engine>,
+    /// These batch sizes, and 1, instead of a sweep
+    #[arg(long, value_name = "SIZES", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
+    batch: Vec<u32>,
+    /// The GPU to use
+    #[arg(long, value_name = "INDEX", default_value_t = 0)]
+    device: usize,
+    /// Use the kernels for older cards even on one that has faster ones
+    #[arg(long)]
+    portable: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Also draw the sweeps in this file
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+}
+
+/// A processor and a way to multiply polynomials: the `backend` of a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Engine {
+    Gpu,
+    GpuNtt,
+    Cpu,
+    CpuNtt,
+}
+
+impl Engine {
+    fn is_gpu(self) -> bool {
+        matches!(self, Self::Gpu | Self::GpuNtt)
+    }
+
+    fn arithmetic(self) -> Arithmetic {
+        if matches!(self, Self::Gpu | Self::Cpu) { Arithmetic::Fft } else { Arithmetic::Ntt }
+    }
+
+    fn name(self) -> &'static str {
+        ["gpu", "gpu-ntt", "cpu", "cpu-ntt"][self as usize]
+    }
+}
+
+/// Operations that run on an [`Evaluator`].
+struct Suite {
+    ops: &'static [&'static str],
+    /// Whether it has rows for this set and back end, as the options stand.
+    applies: fn(&Bench, Parameters, Engine) -> bool,
+    run: fn(&mut Harness, &Setup) -> Result,
+}
+
+const SUITES: &[Suite] = &[gates::SUITE, lookups::SUITE];
+
+/// The sets that get every operation by default.
+const HEADLINE_SETS: [Parameters; 3] =
+    [params::BOOL_128, params::BOOL_128_LATENCY, params::LUT_128];
+
+impl Bench {
+    pub fn execute(self) -> Result {
+        self.check_ops()?;
+        let sets = self.sets()?;
+        // A bad path should not cost a whole run, nor a failed run the old plot.
+        let open = |path| File::options().create(true).append(true).open(path);
+        let svg = self.svg.as_ref().map(|path| open(path).map_err(Failure::input).in_file(path));
+        let svg = svg.transpose()?;
+
+        let mut harness = Harness::new(&self);
+        for parameters in sets {
+            self.time_set(&mut harness, parameters)?;
+        }
+        let report = harness.finish()?;
+        if self.json { report.print_json() } else { report.print_summary() }?;
+        if let (Some(mut file), Some(path)) = (svg, &self.svg) {
+            let plot = plot::draw(&report);
+            let written = file.set_len(0).and_then(|()| file.write_all(plot.as_bytes()));
+            written.map_err(Failure::other).in_file(path)?;
+        }
+        report.check()
+    }
+
+    fn time_set(&self, harness: &mut Harness, parameters: Parameters) -> Result {
+        let mut keys = None;
+        for engine in self.engines() {
+            let applies = |suite: &&Suite| (suite.applies)(self, parameters, engine);
+            let suites: Vec<_> = SUITES.iter().filter(applies).collect();
+            let cold_start = self.wants_detail(client::COLD_START, parameters, engine);
+            if cold_start || !suites.is_empty() {
+                let (client, key) = &*match &mut keys {
+                    Some(keys) => keys,
+                    none => none.insert(generate_keys(parameters)?),
+                };
+                let server = if cold_start {
+                    client::cold_start(harness, client, key, engine)?
+                } else {
+                    Evaluator::new(key, &self.backend_of(engine))?
+                };
+                let setup = Setup { client, server, engine };
+                suites.iter().try_for_each(|suite| (suite.run)(harness, &setup))?;
+            }
+            stages::run(harness, parameters, engine)?;
+        }
+        client::run(harness, parameters)
+    }
+
+    fn check_ops(&self) -> Result {
+        let suites = SUITES.iter().map(|suite| suite.ops);
+        let known: Vec<_> = suites.chain([stages::OPS, client::OPS]).flatten().copied().collect();
+        match self.op.iter().find(|op| !known.iter().any(|known| op.eq_ignore_ascii_case(known))) {
+            Some(op) => refuse!("unknown operation {op:?}; expected one of {}", known.join(", ")),
+            None => Ok(()),
+        }
+    }
+
+    /// The TFHE sets to time.
+    fn sets(&self) -> Result<Vec<Parameters>> {
+        if self.params.is_empty() {
+            return Ok(Parameters::PRESETS.iter().map(|&(_, set)| set).collect());
+        }
+        self.params.iter().map(|name| name.parse().map_err(Failure::input)).collect()
+    }
+
+    fn engines(&self) -> Vec<Engine> {
+        let all = [Engine::Gpu, Engine::GpuNtt, Engine::Cpu, Engine::CpuNtt];
+        let chosen = |engine: &Engine| match &self.backend[..] {
+            [] => !engine.is_gpu() || cfg!(feature = "cuda"),
+            named => named.contains(engine),
+        };
+        all.into_iter().filter(chosen).collect()
+    }
+
+    fn backend_of(&self, engine: Engine) -> Backend {
+        let backend = if engine.is_gpu() { Backend::gpu(self.device) } else { Backend::cpu() };
+        if self.portable { backend.portable() } else { backend }.arithmetic(engine.arithmetic())
+    }
+
+    /// Whether `--op` names `op`.
+    fn names(&self, op: &str) -> bool {
+        self.op.iter().any(|named| named.eq_ignore_ascii_case(op))
+    }
+
+    /// Whether to time an operation that every set and back end gets by default.
+    fn wants(&self, op: &str) -> bool {
+        self.op.is_empty() || self.names(op)
+    }
+
+    /// Whether to time an operation that by default only the headline sets get, on the FFT.
+    fn wants_detail(&self, op: &str, parameters: Parameters, engine: Engine) -> bool {
+        let set_counts = HEADLINE_SETS.contains(&parameters) || !self.params.is_empty();
+        let engine_counts = engine.arithmetic() == Arithmetic::Fft || !self.backend.is_empty();
+        self.names(op) || (self.wants(op) && set_counts && engine_counts)
+    }
+}
+
+fn generate_keys(parameters: Parameters) -> Result<(ClientKey, ServerKey)> {
+    let client = ClientKey::generate(parameters)?;
+    let key = client.server_key();
+    Ok((client, key))
+}

@@ -1,0 +1,64 @@
+//! `bench` and `selftest`.
+
+use serde_json::Value;
+
+use crate::harness::Folder;
+
+fn rows(report: &Value) -> &[Value] {
+    report["rows"].as_array().unwrap()
+}
+
+#[test]
+fn a_narrowed_run_reports_its_machine_parameters_and_rows() {
+    let folder = Folder::new();
+    folder.write("plot.svg", "x".repeat(100_000));
+    let options = "--op nand --params toy --backend cpu --batch 3 --json --svg plot.svg";
+    let report = folder.run(&format!("bench {options}")).json();
+    assert!(report["machine"]["threads"].as_u64().unwrap() > 0);
+    assert_eq!(report["parameters"]["toy"]["ring_degree"], 512);
+    assert_eq!(rows(&report).len(), 2);
+    for (row, batch) in rows(&report).iter().zip([1, 3]) {
+        let labels = ["op", "params", "backend", "scope"].map(|field| row[field].as_str().unwrap());
+        assert_eq!(labels, ["nand", "toy", "cpu", "resident"]);
+        let [size, median, iqr, runs, rate, wrong] =
+            ["batch", "median_ms", "iqr_ms", "runs", "per_second", "wrong"]
+                .map(|field| row[field].as_f64().unwrap());
+        assert!(size == f64::from(batch) && iqr >= 0.0 && runs >= 3.0 && wrong == 0.0, "{row}");
+        assert!((rate * median / 1e3 / size - 1.0).abs() < 1e-4, "{row}");
+    }
+    let plot = std::fs::read_to_string(folder.path("plot.svg")).unwrap();
+    assert!(plot.starts_with("<svg") && plot.ends_with("</svg>\n"));
+    assert!(plot.contains(">nand, toy, cpu<") && plot.matches("<circle").count() == 2);
+}
+
+#[test]
+fn a_set_gets_every_stage_and_gate_class() {
+    let table = Folder::new().run("bench --params toy --backend cpu --batch 2");
+    let timed: Vec<_> = table.success().lines().filter_map(|line| line.split(' ').next()).collect();
+    let expected = "cold-start nand xor mux not mixed transform key-switch blind-rotate \
+                    keygen encrypt decrypt serialize deserialize serialize-key deserialize-key";
+    for op in expected.split(' ') {
+        assert!(timed.contains(&op), "no {op} in {}", table.stdout);
+    }
+}
+
+#[test]
+fn options_that_select_nothing_are_refused() {
+    let folder = Folder::new();
+    folder.run("bench --op nandy").refused("unknown operation \"nandy\"; expected one of nand,");
+    folder.run("bench --params bool").refused("unknown parameter set \"bool\"");
+    folder.run("bench --op lut4 --params toy").refused("no row fits");
+    folder.run("bench --batch 0").refused("--batch");
+    folder.run("bench --svg missing/plot.svg").refused("missing/plot.svg");
+}
+
+#[test]
+fn selftest_compares_ciphertexts() {
+    let folder = Folder::new();
+    let cpu = folder.run("selftest --params toy --backend cpu");
+    assert_eq!(cpu.success(), "ok: toy on CPU: 112 gates, 0 wrong, 0 unlike the NTT's\n");
+    if !cfg!(feature = "cuda") {
+        let gpu = folder.run("selftest --params toy --backend gpu");
+        assert!(gpu.code == Some(1) && gpu.stderr.contains("--features cuda"), "{gpu:?}");
+    }
+}
