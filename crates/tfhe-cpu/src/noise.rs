@@ -11,11 +11,15 @@ use crate::{Gadget, KeyKind, KeySwitchForm, MessageKind, Order, ParameterLiteral
 /// log2 of the failure rate that the default sets promise.
 pub const TARGET_LOG2_FAILURE: f64 = -128.0;
 
-/// The variance of an f64 transform's error over that of one rounding: the top of the measured range.
-const FFT_ERROR_CONSTANT: f64 = 17.0;
+/// A bound on the variance of an f64 product's error, over 2^-106 times the product's own. It is
+/// about 17 with fused multiply-adds; the rest is room for CPUs without them.
+const FFT_ERROR_CONSTANT: f64 = 26.0;
 
 /// The weight at which a set for lookups states its failure rate: sums of 2-norm 5.
 const LOOKUP_WEIGHT: u32 = 25;
+
+/// No lookup is allowed that fails more often than this, whatever its set states.
+const WORST_LOG2_LOOKUP_FAILURE: f64 = -64.0;
 
 /// Budgets stop here, so that arithmetic on weights stays far from overflow.
 const LARGEST_BUDGET: u32 = 1 << 16;
@@ -35,7 +39,7 @@ enum Margin {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Noise {
-    /// The variance of a blind rotation's output, with the FFT's error where it has one.
+    /// The variance of a blind rotation's output, with a bound on the FFT's error at 64 bits.
     pub blind_rotation: f64,
     /// The part of `blind_rotation` that the FFT adds at 64 bits.
     pub fft: f64,
@@ -62,7 +66,14 @@ impl Noise {
         let key_noise = degree * digit_energy(set) * sample_variance(set.ring_noise, set.ring_bits);
         let rounding =
             key_norm * rounding_variance(set.mask_gadget) + rounding_variance(set.body_gadget);
-        let fft = if set.ring_bits == 64 { fft_variance(set) * (1.0 + key_norm) } else { 0.0 };
+        // A decomposition rounds halves up, which biases every coefficient by half the spacing of
+        // the accumulator's values: a unit, or the last place of an f64 product. A ternary key
+        // averages that away, but a binary key sums it over its ones.
+        let bias_gain =
+            if set.ring_key == KeyKind::Binary { ring_dimension.powi(2) / 12.0 } else { 0.0 };
+        let unit_bias = bias_gain * 4f64.powi(-(set.ring_bits as i32)) / 4.0;
+        let fft_gain = 1.0 + key_norm + bias_gain / FFT_ERROR_CONSTANT;
+        let fft = if set.ring_bits == 64 { fft_variance(set) * fft_gain } else { 0.0 };
         // Each of a bundle's three terms is multiplied by X^a − 1, which doubles its variance. Only
         // a plain step with key bit 0 is free of rounding, so n/2 steps round either way.
         let products = if set.bundled { 3.0 * n } else { n };
@@ -75,7 +86,7 @@ impl Noise {
         let digits = ring_dimension * f64::from(set.key_switch.levels);
         let row_noise = digits * sample_variance(set.lwe_noise, set.lwe_bits);
         Self {
-            blind_rotation: products * (key_noise + fft) + n / 2.0 * rounding,
+            blind_rotation: products * (key_noise + fft) + n / 2.0 * (rounding + unit_bias),
             fft: products * fft,
             key_switch: row_noise * digit_square + key_norm * rounding_variance(set.key_switch),
             key_switch_offset: row_noise * mean_square,
@@ -151,11 +162,12 @@ impl Noise {
     }
 
     /// The largest weight on which a 4-bit lookup fails no more often than 2^-128, or than the
-    /// stated rate of a set for lookups if that is worse. It is 0 where there is no room.
+    /// stated rate of a set for lookups if that is worse, but never than 2^-64. It is 0 where there
+    /// is no room.
     pub fn lookup_budget(&self) -> u32 {
         let stated = match self.message {
             MessageKind::Bit => TARGET_LOG2_FAILURE,
-            MessageKind::Nibble => self.log2_failure(),
+            MessageKind::Nibble => self.log2_failure().min(WORST_LOG2_LOOKUP_FAILURE),
         };
         self.budget(Margin::Lookup, stated)
     }
@@ -240,8 +252,8 @@ fn fft_variance(set: &ParameterLiteral) -> f64 {
     FFT_ERROR_CONSTANT * 2f64.powi(-106) * set.ring_degree as f64 * digit_energy(set) / 12.0
 }
 
-/// Rounding is exact when half a unit, 2^-33, is 32 deviations of the error away.
+/// Rounding is exact when half a unit, 2^-33, is 24 deviations of the error away.
 pub(crate) fn fft_is_exact(set: &ParameterLiteral) -> bool {
     let products = if set.bundled { 6.0 } else { 1.0 };
-    set.ring_bits == 32 && (products * fft_variance(set)).sqrt() <= 2f64.powi(-38)
+    set.ring_bits == 32 && 24.0 * (products * fft_variance(set)).sqrt() <= 2f64.powi(-33)
 }

@@ -174,18 +174,24 @@ impl Parameters {
         let base_log = self.0.mask_gadget.base_log.max(self.0.body_gadget.base_log);
         Err(Error::InexactFft { base_log })
     }
+}
 
+// Layouts that the back ends share. `oxtorus` exports this type, and these are not part of its API.
+impl Parameters {
     /// Ciphertexts under the small key.
+    #[doc(hidden)]
     pub const fn small_shape(&self) -> Shape {
         Shape { dimension: self.0.lwe_dimension, torus_bits: self.0.lwe_bits }
     }
 
     /// Ciphertexts under the ring key, of dimension kN.
+    #[doc(hidden)]
     pub const fn ring_shape(&self) -> Shape {
         Shape { dimension: self.0.ring_rank * self.0.ring_degree, torus_bits: self.0.ring_bits }
     }
 
     /// The ciphertexts that users hold and programs work on.
+    #[doc(hidden)]
     pub const fn ciphertext_shape(&self) -> Shape {
         match self.0.order {
             Order::SwitchFirst => self.ring_shape(),
@@ -194,31 +200,37 @@ impl Parameters {
     }
 
     /// Steps in a blind rotation: n, or n/2 if bundled.
+    #[doc(hidden)]
     pub const fn steps(&self) -> usize {
         if self.0.bundled { self.0.lwe_dimension / 2 } else { self.0.lwe_dimension }
     }
 
     /// TRGSW ciphertexts in each step of the bootstrapping key: 1, or 3 if bundled.
+    #[doc(hidden)]
     pub const fn terms(&self) -> usize {
         if self.0.bundled { 3 } else { 1 }
     }
 
     /// Rows in a TRGSW ciphertext: the digits of each mask polynomial, then those of the body.
+    #[doc(hidden)]
     pub const fn rows(&self) -> usize {
         self.0.ring_rank * self.0.mask_gadget.levels as usize + self.0.body_gadget.levels as usize
     }
 
     /// Polynomials in a row: k + 1.
+    #[doc(hidden)]
     pub const fn columns(&self) -> usize {
         self.0.ring_rank + 1
     }
 
     /// Rows in the whole bootstrapping key.
+    #[doc(hidden)]
     pub const fn bootstrap_key_rows(&self) -> usize {
         self.steps() * self.terms() * self.rows()
     }
 
     /// Rows of the key-switching key for one digit: 1, or half the base in the table form.
+    #[doc(hidden)]
     pub const fn key_switch_multiples(&self) -> usize {
         match self.0.key_switch_form {
             KeySwitchForm::Table => 1 << (self.0.key_switch.base_log - 1),
@@ -227,6 +239,7 @@ impl Parameters {
     }
 
     /// Small ciphertexts in the whole key-switching key.
+    #[doc(hidden)]
     pub const fn key_switch_key_rows(&self) -> usize {
         let digits = self.ring_shape().dimension * self.0.key_switch.levels as usize;
         digits * self.key_switch_multiples()

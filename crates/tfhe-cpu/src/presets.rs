@@ -54,13 +54,14 @@ impl Parameters {
 
     /// Lookup tables of four bits, with the guarantees of [`Self::BOOL_128`].
     pub const LUT_128: Self = Self(ParameterLiteral {
-        lwe_dimension: 812,
-        lwe_noise: 3.584e-6, // 2^-18.09
+        lwe_dimension: 816,
+        lwe_noise: 3.3209e-6, // 2^-18.2
         ring_degree: 2048,
         ring_rank: 1,
         ring_bits: 64,
-        ring_key: KeyKind::Binary,
-        ring_noise: 9.52e-16, // 2^-49.9
+        // Not binary: such a key would sum the bias of rounding an f64 product (see `Noise`).
+        ring_key: KeyKind::Ternary,
+        ring_noise: 1.0 / (1u64 << 51) as f64,
         mask_gadget: Gadget::new(1, 23),
         body_gadget: Gadget::new(1, 23),
         key_switch: Gadget::new(8, 2),

@@ -2,6 +2,10 @@
 
 mod equivalence;
 mod gates;
+mod keys;
+mod noise;
+mod parameters;
+mod programs;
 
 use oxtorus_tfhe_cpu::{
     Batch, ClientKey, ParameterLiteral, Parameters, SecretRng, ServerKey, Shape, Word, with_word,
