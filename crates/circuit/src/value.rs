@@ -11,7 +11,7 @@ pub struct Value(Vec<bool>);
 #[non_exhaustive]
 pub enum ValueError {
     /// It has no digits, or something else among them.
-    #[error("expected a whole number in decimal, or after 0x or 0b")]
+    #[error("expected a whole number, in decimal without separators, or after 0x or 0b")]
     NotANumber,
     /// It has an exponent, as spreadsheets write a number after dropping its last digits.
     #[error(

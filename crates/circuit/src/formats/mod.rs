@@ -56,7 +56,7 @@ impl Format {
         if starts_with(&["{"]) {
             return Some(Self::YosysJson);
         }
-        if starts_with(&["module", "//", "/*", "(*", "`"]) {
+        if starts_with(&["module", "//", "/*", "(*", "`"]) && text.contains("endmodule") {
             return Some(Self::Verilog);
         }
         let mut words = Vec::new();

@@ -47,6 +47,7 @@ fn find_top(modules: &[(Text, Source)]) -> Result<usize> {
     }
     match candidates[..] {
         [top] => Ok(top),
+        [] if modules.is_empty() => bail!(0, "the file has no module"),
         [] => bail!(
             0,
             "the file has no top module: each is a black box, or is used by another or by itself"

@@ -4,6 +4,8 @@ mod json;
 mod rows;
 mod source;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 

@@ -5,7 +5,7 @@
 use std::io::{BufRead, Bytes};
 use std::iter::Peekable;
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, refuse};
 
 pub struct Row {
     /// As a spreadsheet numbers it, from 1.
@@ -35,6 +35,7 @@ impl<R: BufRead> Rows<R> {
         let (mut cell, mut in_quotes) = (Vec::new(), false);
         let ends_row = loop {
             match self.bytes.next().transpose().map_err(Failure::input)? {
+                None if in_quotes => refuse!("row {}: a quote is never closed", self.number),
                 None => break true,
                 Some(b'"') if in_quotes && self.skip_byte(b'"') => cell.push(b'"'),
                 Some(b'"') if in_quotes || cell.trim_ascii().is_empty() => in_quotes = !in_quotes,

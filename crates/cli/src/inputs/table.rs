@@ -14,26 +14,24 @@ const HEADER_SEARCH: usize = 100;
 /// A spreadsheet keeps whole numbers of this many digits exactly.
 const EXACT_DIGITS: usize = 15;
 
+/// What a column's header says it holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Column {
+    Port(usize),
+    /// The header starts with `#`.
+    Notes,
+    Unnamed,
+}
+
 pub fn read(source: &Source, ports: &Ports, each: &mut dyn FnMut(Given) -> Result) -> Result {
     let (delimiter, header) = find_header(source, ports)?;
-    let mut seen = vec![false; ports.len()];
-    let column = |(column, name): (usize, &String)| {
-        let port =
-            || ports.index(name).and_then(|index| ports.claim(&mut seen, index).map(|()| index));
-        (!name.is_empty())
-            .then(port)
-            .transpose()
-            .map_err(|failure| failure.at(place(&header, column)))
-    };
-    let columns: Vec<Option<usize>> =
-        header.cells.iter().enumerate().map(column).collect::<Result<_>>()?;
-
+    let columns = columns(&header, ports)?;
     let mut rows = Rows::new(source.text()?, delimiter);
     while let Some(row) = rows.next_row()? {
+        let is_comment = row.cells[0].starts_with("# ") && columns[0] != Column::Notes;
         // Files that were joined repeat their header. Ports may be named by numbers, though.
-        let is_skipped =
-            row.cells[0].starts_with("# ") || row.cells == header.cells && !is_numeric(&row);
-        if row.number > header.number && !is_skipped {
+        let is_header = row.cells == header.cells && !is_numeric(&row);
+        if row.number > header.number && !is_comment && !is_header {
             each(instance(&row, &columns, ports)?)?;
         } else if row.number < header.number && row.cells.len() == columns.len() && is_numeric(&row)
         {
@@ -47,13 +45,29 @@ pub fn read(source: &Source, ports: &Ports, each: &mut dyn FnMut(Given) -> Resul
     Ok(())
 }
 
+fn columns(header: &Row, ports: &Ports) -> Result<Vec<Column>> {
+    let mut seen = vec![false; ports.len()];
+    let mut column = |name: &str| match ports.index(name) {
+        Ok(index) => ports.claim(&mut seen, index).map(|()| Column::Port(index)),
+        Err(_) if name.is_empty() => Ok(Column::Unnamed),
+        Err(_) if name.starts_with('#') => Ok(Column::Notes),
+        Err(Failure::Input(unknown)) => {
+            refuse!("{unknown} (to skip a column, start its name with #)")
+        }
+        Err(other) => Err(other),
+    };
+    let named = header.cells.iter().enumerate();
+    named.map(|(i, name)| column(name).map_err(|failure| failure.at(place(header, i)))).collect()
+}
+
 /// The delimiter and the first row that name the most ports. Whatever is above that row is a title.
 fn find_header(source: &Source, ports: &Ports) -> Result<(u8, Row)> {
     let mut best: Option<(usize, u8, Row)> = None;
     for delimiter in DELIMITERS {
         let mut rows = Rows::new(source.text()?, delimiter);
         for _ in 0..HEADER_SEARCH {
-            let Some(row) = rows.next_row()? else { break };
+            // Quotes may not pair up under the wrong delimiter.
+            let Ok(Some(row)) = rows.next_row() else { break };
             let named = row.cells.iter().filter(|cell| ports.find(cell).is_some()).count();
             if best.as_ref().is_none_or(|(most, ..)| named > *most) {
                 best = Some((named, delimiter, row));
@@ -61,7 +75,7 @@ fn find_header(source: &Source, ports: &Ports) -> Result<(u8, Row)> {
         }
     }
     match best {
-        None => refuse!("the file is empty"),
+        None => refuse!("the file is empty, or starts with a quote that is never closed"),
         Some(_) if ports.is_empty() => refuse!("the circuit has no input ports"),
         Some((0, _, first)) => refuse!(
             "expected a header that names ports ({}) between commas, semicolons or tabs, found {}",
@@ -78,19 +92,19 @@ fn is_numeric(row: &Row) -> bool {
         .all(|cell| cell.is_empty() || Value::parse(cell, 1) != Err(ValueError::NotANumber))
 }
 
-fn instance(row: &Row, columns: &[Option<usize>], ports: &Ports) -> Result<Given> {
+fn instance(row: &Row, columns: &[Column], ports: &Ports) -> Result<Given> {
     let mut given = Vec::with_capacity(columns.len());
     for column in 0..columns.len().max(row.cells.len()) {
         let cell = row.cells.get(column).map_or("", String::as_str);
-        let entry = match (columns.get(column).copied().flatten(), cell) {
-            (None, "") => continue,
-            (None, _) => {
+        let entry = match (*columns.get(column).unwrap_or(&Column::Unnamed), cell) {
+            (Column::Notes, _) | (Column::Unnamed, "") => continue,
+            (Column::Unnamed, _) => {
                 Err(Failure::Input(format!("{} is in a column with no header", quoted(cell))))
             }
-            (Some(index), "") => {
+            (Column::Port(index), "") => {
                 Err(Failure::Input(format!("no value for port {}", quoted(&ports[index].name))))
             }
-            (Some(index), _) => parse_cell(&ports[index], cell).map(|value| (index, value)),
+            (Column::Port(index), _) => parse_cell(&ports[index], cell).map(|value| (index, value)),
         };
         given.push(entry.map_err(|failure| failure.at(place(row, column)))?);
     }

@@ -49,6 +49,7 @@ fn faults_are_refused_by_row_and_column_before_any_result() {
         ("a,b\n1,000,1", "row 2, column 3: `1` is in a column with no header"),
         ("a,b,note\n1,1,x", "row 1, column 3: unknown input port `note`"),
         ("a,b,A\n1,1,1", "port `a` is given twice"),
+        ("a,b,#note\n1,1,\"x\n2,2,y", "row 2: a quote is never closed"),
         ("a\n1", "no value for `b`"),
         ("1,2\n3,3", "expected a header that names ports (`a` or `b`)"),
         ("1,2\na,b\n3,3", "row 1 has values, but the header only follows in row 2"),
