@@ -36,9 +36,12 @@ macro_rules! test_on {
 
 mod devices;
 mod equivalence;
+mod files;
+mod fixtures;
 mod gates;
 mod lookups;
 mod sanitizer;
 mod scale;
 mod streams;
 mod support;
+mod tfhepp;
