@@ -2,6 +2,7 @@
 # Checks oxtorus on this host's GPU. It needs only the NVIDIA driver.
 set -eu
 cd "$(dirname "$0")"
+export OXTORUS_SHARED="${OXTORUS_SHARED:-$PWD/shared}"
 
 # Runs the tests that need a card, one at a time since some measure its memory.
 card_tests() {

@@ -1,1 +1,17 @@
 //! Compiles and runs the Rust examples of the README and the docs. The other tests are in `suite/`.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+    library: "docs/library.md",
+    lookup_tables: "docs/lookup-tables.md",
+    parameters: "docs/parameters.md",
+    from_cufhepp: "docs/from-cufhepp.md",
+}

@@ -82,7 +82,9 @@ fn exhausted_memory_is_an_error_that_passes(platform: Platform) {
 }
 
 fn memory_is_flat(platform: Platform) {
-    let parties = Parties::new(quick(), &platform.backend(), 1);
+    // An emulated device has no memory of its own to watch, so there a limit does the counting.
+    let watched = platform.pick(platform.backend().memory_limit(1 << 30), platform.backend());
+    let parties = Parties::new(quick(), &watched, 1);
     let len = platform.pick(1, 133);
     let (gates, operands) = (random_gates(len, 10), parties.operands(len, 10));
     let expected = parties.on(&Backend::cpu()).gates(&gates, &operands.all()).unwrap();

@@ -9,8 +9,12 @@ use anyhow::{Result, ensure};
 use crate::shell::{Run, cargo, root};
 use crate::tools::{has_gpu, provide_libcuda};
 
-/// The packages whose ignored integration tests need a card.
-const TESTED: &str = "--package oxtorus-tests --package oxtorus-ctru-prime";
+/// The test binaries whose ignored tests need a card.
+const TESTS: &str =
+    "--package oxtorus-tests --package oxtorus --package oxtorus-ctru-prime --lib --test *";
+
+/// The samples that those tests read, if the folder `shared` is beside the checkout.
+const SAMPLES: &str = "shared/tfhepp/n32";
 
 /// Builds the bundle and runs its script with `arguments`.
 pub fn run(arguments: &[&str]) -> Result<()> {
@@ -30,7 +34,14 @@ pub fn bundle() -> Result<PathBuf> {
     fs::create_dir_all(bundle.join("tests"))?;
     fs::copy(root().join("xtask/verify.sh"), bundle.join("run.sh"))?;
     copy_binaries("run --package oxtorus-cli", &bundle)?;
-    copy_binaries(&format!("test {TESTED} --test *"), &bundle.join("tests"))?;
+    copy_binaries(&format!("test {TESTS}"), &bundle.join("tests"))?;
+    if let Ok(samples) = fs::read_dir(root().join("..").join(SAMPLES)) {
+        fs::create_dir_all(bundle.join(SAMPLES))?;
+        for sample in samples {
+            let sample = sample?;
+            fs::copy(sample.path(), bundle.join(SAMPLES).join(sample.file_name()))?;
+        }
+    }
     eprintln!("The bundle is {}; start it with run.sh.", bundle.display());
     Ok(bundle)
 }
