@@ -14,4 +14,5 @@ pages! {
     lookup_tables: "docs/lookup-tables.md",
     parameters: "docs/parameters.md",
     from_cufhepp: "docs/from-cufhepp.md",
+    client_server: "docs/client-server.md",
 }

@@ -30,7 +30,8 @@ pub(crate) trait Persist: Sized {
     fn read(file: Verified<impl Read + Seek>) -> Result<Self>;
 
     fn encode(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(CLIENT_KEY_ROOM);
+        let room = if Self::KIND == Kind::ClientKey { CLIENT_KEY_ROOM } else { 0 };
+        let mut bytes = Vec::with_capacity(room);
         self.write(&mut bytes)?;
         Ok(bytes)
     }
