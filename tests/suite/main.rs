@@ -39,6 +39,7 @@ mod equivalence;
 mod files;
 mod fixtures;
 mod gates;
+mod integers;
 mod lookups;
 mod sanitizer;
 mod scale;

@@ -1,90 +1,14 @@
-//! The typed layer on real ciphertexts. The operators themselves are tested where they are recorded.
+//! The typed layer on real ciphertexts. The workspace's suite runs it on every back end.
 
 use crate::{
     Backend, Bit, Ciphertexts, Circuit, ClientKey, Enc, Error, Evaluator, Function, Goal, Int,
-    Parameters, Result, Uint, params,
+    Result, Uint, params,
 };
 
-fn keys(parameters: Parameters, backend: &Backend) -> Result<(ClientKey, Evaluator)> {
-    let client = ClientKey::from_seed(parameters, [7; 32]);
-    let server = Evaluator::new(&client.server_key(), backend)?;
-    Ok((client, server))
-}
-
 fn toy() -> Result<(ClientKey, Evaluator)> {
-    keys(params::TOY, &Backend::cpu())
-}
-
-fn sample_of_operators(client: &ClientKey, server: &Evaluator) -> Result<()> {
-    let function = Function::build(|a: Int<16>, b: Int<16>| {
-        let low = a.resize::<8>();
-        let (sum, overflow) = a.overflowing_add(b);
-        (
-            [sum, a * b - 3, a.min(b).abs(), a >> b.cast_unsigned()],
-            low.div_rem(b.resize()),
-            overflow,
-            a.count_ones(),
-        )
-    })?;
-    let (left, right) = ([-32_000_i16, 1_234], [-7_777_i16, 19]);
-    let (a, b) = (client.encrypt_many(&left)?, client.public_key().encrypt_many(&right)?);
-    let (words, division, overflow, ones) = function.compile(server)?.call_many((&a, &b))?;
-    for (index, (a, b)) in left.into_iter().zip(right).enumerate() {
-        let (sum, wrapped) = a.overflowing_add(b);
-        let expected =
-            [sum, a.wrapping_mul(b).wrapping_sub(3), a.min(b).abs(), a.wrapping_shr(b as u32)];
-        assert_eq!(client.decrypt_many(&words)?[index], expected);
-        assert_eq!(client.decrypt_many(&division)?[index], (a as i8 / b as i8, a as i8 % b as i8));
-        assert_eq!(client.decrypt_many(&overflow)?[index], wrapped);
-        assert_eq!(client.decrypt_many(&ones)?[index], a.count_ones());
-    }
-    Ok(())
-}
-
-/// Results of every noise weight, and one ciphertext as both arguments, feed the next call.
-fn resident_chain(client: &ClientKey, server: &Evaluator) -> Result<()> {
-    let step = Function::build(|a: Uint<3>, b: Uint<3>| (a.max(b), a + b))?.compile(server)?;
-    let stream = server.stream()?;
-    let start = stream.upload(&client.encrypt(3)?)?;
-    let (three, six) = step.call_on(&stream, (&start, &start))?;
-    let batch = stream.upload(&client.encrypt_many(&[1, 7])?)?;
-    let (larger, _) = step.call_many_on(&stream, (&batch, &three))?;
-    let (_, sums) = step.call_many_on(&stream, (&six, &larger))?;
-    assert_eq!(client.decrypt_many(&stream.download(&sums)?.wait()?)?, [1, 5]);
-    Ok(())
-}
-
-#[test]
-fn operators_run_encrypted_on_the_cpu() -> Result<()> {
-    let (client, server) = toy()?;
-    sample_of_operators(&client, &server)
-}
-
-#[test]
-fn results_feed_further_calls_at_full_security() -> Result<()> {
-    let (client, server) = keys(params::BOOL_128, &Backend::cpu())?;
-    resident_chain(&client, &server)
-}
-
-#[test]
-#[cfg(feature = "emulate")]
-fn results_feed_further_calls_on_the_emulated_gpu() -> Result<()> {
-    let (client, server) = keys(params::TOY, &Backend::emulated(1))?;
-    resident_chain(&client, &server)
-}
-
-#[test]
-#[ignore = "needs a GPU"]
-fn operators_run_encrypted_on_a_gpu_in_the_form_that_fills_it() -> Result<()> {
-    for parameters in [params::BOOL_128, params::BOOL_128_LATENCY] {
-        let (client, server) = keys(parameters, &Backend::gpu(0))?;
-        sample_of_operators(&client, &server)?;
-        resident_chain(&client, &server)?;
-        let add = Function::build(|a: Uint<64>, b: Uint<64>| a + b)?.compile(&server)?;
-        assert!(add.plan(1)?.mapped().depth() <= 7);
-        assert!(add.plan(4096)?.mapped().bootstraps() <= 127);
-    }
-    Ok(())
+    let client = ClientKey::from_seed(params::TOY, [7; 32]);
+    let server = Evaluator::new(&client.server_key(), &Backend::cpu())?;
+    Ok((client, server))
 }
 
 #[test]
