@@ -3,6 +3,7 @@
 mod client;
 mod gates;
 mod harness;
+mod integers;
 mod lookups;
 mod machine;
 mod plot;
@@ -85,7 +86,7 @@ struct Suite {
     run: fn(&mut Harness, &Setup) -> Result,
 }
 
-const SUITES: &[Suite] = &[gates::SUITE, lookups::SUITE];
+const SUITES: &[Suite] = &[gates::SUITE, lookups::SUITE, integers::SUITE];
 
 /// The sets that get every operation by default.
 const HEADLINE_SETS: [Parameters; 3] =
