@@ -11,6 +11,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     library: "docs/library.md",
+    integers: "docs/integers.md",
     lookup_tables: "docs/lookup-tables.md",
     parameters: "docs/parameters.md",
     from_cufhepp: "docs/from-cufhepp.md",

@@ -66,8 +66,7 @@ fn selftest_compares_ciphertexts() {
 #[test]
 fn integer_rows_count_their_bootstraps() {
     let options = "--op u64-add,u64-lt --params toy --backend cpu --batch 2 --json";
-    let output = Folder::new().run(&format!("bench {options}"));
-    let report: Value = serde_json::from_str(output.success()).unwrap();
+    let report = Folder::new().run(&format!("bench {options}")).json();
     let last = rows(&report).last().unwrap();
     assert_eq!(rows(&report).len(), 4);
     assert_eq!((last["op"].as_str(), last["bootstraps"].as_u64()), (Some("u64-lt"), Some(128)));
