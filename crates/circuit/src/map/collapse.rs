@@ -1,4 +1,8 @@
-//! Widens gates beyond the size of a cut, by absorbing the gates that they only XOR in.
+//! Widens gates beyond the size of a cut, so that the gates which they read are no longer needed.
+
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
 
 use super::Goal;
 use super::emit::Emitter;
@@ -13,8 +17,9 @@ pub(super) fn collapse(mut mapped: Mapped, limits: Limits, goal: Goal) -> Mapped
     if goal == Goal::Depth {
         shorten_critical_paths(&mut mapped, limits);
     }
+    subtract_carries(&mut mapped, limits);
     for growth in GROWTH_BY_ROUND {
-        eliminate(&mut mapped, limits, growth);
+        absorb(&mut mapped, limits, growth);
     }
     if goal == Goal::Area {
         shorten_critical_paths(&mut mapped, limits);
@@ -22,23 +27,59 @@ pub(super) fn collapse(mut mapped: Mapped, limits: Limits, goal: Goal) -> Mapped
     emit_again(&mapped, limits)
 }
 
-/// Removes each gate that all its readers can absorb, if that adds at most `most_growth` to them.
-fn eliminate(mapped: &mut Mapped, limits: Limits, most_growth: u32) {
+/// Removes each gate that its readers only XOR in, if that adds at most `most_growth` to them.
+fn absorb(mapped: &mut Mapped, limits: Limits, most_growth: u32) {
+    let worth_trying = |mapped: &Mapped, gate: &Sum, readers: &[u32]| {
+        // The weight of a threshold gate counts against a limit that is several times lower.
+        let scale = if gate.is_parity() { 1 } else { limits.of(true) / limits.of(false) };
+        let growth = (mapped.weight(gate) * scale).saturating_sub(4);
+        (growth.saturating_mul(readers.len() as u32) <= most_growth).then(|| gate.clone())
+    };
+    eliminate(mapped, limits, worth_trying, Sum::absorbing);
+}
+
+/// Removes the XORs of adders. Where a gate gives the carry of a sum, its low bit is the sum less
+/// twice the carry, which needs no bootstrap but has the noise of all those terms.
+fn subtract_carries(mapped: &mut Mapped, limits: Limits) {
+    let hasher = foldhash::fast::RandomState::default();
+    let hash = |sum: &Sum| hasher.hash_one(sum.times(2).terms());
+    let mut carries = HashTable::with_capacity(mapped.gates.len());
+    for (index, gate) in mapped.gates.iter().enumerate() {
+        if !gate.terms().iter().any(|term| term.is_doubled()) {
+            carries.insert_unique(hash(gate), index as u32, |&index| hash(&mapped.gates[index as usize]));
+        }
+    }
+    let as_wire = |mapped: &Mapped, gate: &Sum, readers: &[u32]| {
+        // Gates change on the way, so the table only gives hints. The first in order is taken.
+        let hints = carries.iter_hash(hasher.hash_one(gate.terms())).copied();
+        let is_carry = |&index: &u32| {
+            let carry = &mapped.gates[index as usize];
+            carry.signals().eq(gate.signals()) && carry.times(2).terms() == gate.terms()
+        };
+        let index = hints.filter(is_carry).min().filter(|index| readers.iter().all(|reader| reader > index))?;
+        let carry = Sum::of_signal(mapped.sources() + index as usize);
+        let sum = &mapped.gates[index as usize];
+        Some(sum.plus(&carry.times(2))?.inverted_if(sum.constant() & 1 != gate.constant() >> 1))
+    };
+    eliminate(mapped, limits, as_wire, Sum::substituting);
+}
+
+/// Removes each gate for which `stand_in` has a sum that `widen` can put into all of its readers.
+fn eliminate(
+    mapped: &mut Mapped,
+    limits: Limits,
+    stand_in: impl Fn(&Mapped, &Sum, &[u32]) -> Option<Sum>,
+    widen: impl Fn(&Sum, usize, &Sum) -> Option<Sum>,
+) {
     let (readers, sources) = (Readers::new(mapped), mapped.sources());
     let mut is_root = vec![false; mapped.signals()];
     mapped.roots.iter().flat_map(Sum::signals).for_each(|signal| is_root[signal] = true);
     let mut widened = Vec::new();
     for signal in (sources..mapped.signals()).filter(|&signal| !is_root[signal]) {
-        let (gate, readers) = (&mapped.gates[signal - sources], readers.of(signal - sources));
-        // The weight of a threshold gate counts against a limit that is several times lower.
-        let scale = if gate.is_parity() { 1 } else { limits.of(true) / limits.of(false) };
-        let growth = (mapped.weight(gate) * scale).saturating_sub(4);
-        if growth.saturating_mul(readers.len() as u32) > most_growth {
-            continue;
-        }
+        let readers = readers.of(signal - sources);
+        let Some(stand_in) = stand_in(mapped, &mapped.gates[signal - sources], readers) else { continue };
         widened.extend(readers.iter().map_while(|&reader| {
-            let sum = mapped.gates[reader as usize].absorbing(signal, gate)?;
-            mapped.fits(&sum, limits).then_some(sum)
+            widen(&mapped.gates[reader as usize], signal, &stand_in).filter(|sum| mapped.fits(sum, limits))
         }));
         if widened.len() == readers.len() {
             for (&reader, sum) in readers.iter().zip(widened.drain(..)) {
@@ -85,7 +126,7 @@ fn shorten_critical_paths(mapped: &mut Mapped, limits: Limits) {
 
 /// Widened gates may have become equal or trivial, which changes the noise of their readers.
 fn emit_again(mapped: &Mapped, limits: Limits) -> Mapped {
-    let mut emitter = Emitter::new(mapped.without_logic(), limits);
+    let mut emitter = Emitter::new(mapped.without_logic(), limits, mapped.gates.len());
     let mut wires: Vec<Sum> = (0..mapped.sources()).map(Sum::of_signal).collect();
     let operands = |sum: &Sum, wires: &[Sum]| -> Vec<(Sum, u8)> {
         sum.terms().iter().map(|term| (wires[term.signal()].clone(), term.residue())).collect()

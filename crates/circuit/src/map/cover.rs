@@ -2,7 +2,8 @@
 
 use super::Goal;
 use super::forms::{Form, Forms, Kind};
-use super::noise::{HEAVIEST_WIRE, Limits, Noise, Tally};
+use super::noise::{HEAVIEST_WIRE, Limits, Noise, worst_weight};
+use crate::Lit;
 
 /// How many nodes an exact count may visit. Unbounded, a carry chain would take quadratic time.
 const REACH: usize = 24;
@@ -29,7 +30,7 @@ struct Choice {
 /// A choice of forms, and the nodes that the roots then need.
 pub(super) struct Cover<'a> {
     forms: &'a Forms,
-    roots: &'a [usize],
+    roots: &'a [Lit],
     limits: Limits,
     choices: Vec<Choice>,
     readers: Vec<u32>,
@@ -43,7 +44,7 @@ impl<'a> Cover<'a> {
     /// `noise` and `fanouts` have an entry for each node; only the sources' noise matters.
     pub fn new(
         forms: &'a Forms,
-        roots: &'a [usize],
+        roots: &'a [Lit],
         noise: impl Iterator<Item = Noise>,
         fanouts: &[u32],
         limits: Limits,
@@ -64,9 +65,9 @@ impl<'a> Cover<'a> {
         let mut deadline = u32::MAX;
         cover.choose_all(if goal == Goal::Depth { Pass::Depth } else { Pass::SharedArea });
         if goal == Goal::Depth {
-            deadline = roots.iter().map(|&root| cover.choices[root].depth).max().unwrap_or(0);
+            deadline = roots.iter().map(|&root| cover.choices[root.node()].depth).max().unwrap_or(0);
         }
-        for pass in [Pass::SharedArea, Pass::SharedArea, Pass::ExactArea, Pass::ExactArea] {
+        for pass in [Pass::SharedArea, Pass::ExactArea, Pass::ExactArea] {
             cover.trace_from_roots(deadline);
             cover.choose_all(pass);
         }
@@ -78,6 +79,11 @@ impl<'a> Cover<'a> {
         self.chosen(node).filter(|_| self.readers[node] > 0)
     }
 
+    pub fn bootstraps(&self) -> usize {
+        let needed = self.choices.iter().zip(&self.readers).filter(|(_, readers)| **readers > 0);
+        needed.map(|(choice, _)| usize::from(choice.bootstraps)).sum()
+    }
+
     fn chosen(&self, node: usize) -> Option<&'a Form> {
         self.forms.of(node).get(usize::from(self.choices[node].form))
     }
@@ -86,7 +92,7 @@ impl<'a> Cover<'a> {
     fn trace_from_roots(&mut self, deadline: u32) {
         self.readers.fill(0);
         self.deadlines.fill(u32::MAX);
-        for &root in self.roots {
+        for root in self.roots.iter().map(|root| root.node()) {
             self.readers[root] += 1;
             self.deadlines[root] = deadline;
         }
@@ -168,10 +174,10 @@ impl<'a> Cover<'a> {
                     .terms()
                     .enumerate()
                     .map(|(leaf, (_, times))| (times.into(), noise_of(leaf)));
-                (1, Noise::Rotations(1), Tally::weight(terms) > self.limits.of(form.is_parity()))
+                (1, Noise::Rotations(1), worst_weight(terms) > self.limits.of(form.is_parity()))
             }
             Kind::Mux => {
-                let weight = |branch| Tally::weight([(1, noise_of(0)), (1, noise_of(branch))]);
+                let weight = |branch| worst_weight([(1, noise_of(0)), (1, noise_of(branch))]);
                 (2, Noise::Rotations(2), weight(1).max(weight(2)) > self.limits.of(false))
             }
         };

@@ -18,8 +18,10 @@ pub(super) struct Emitter {
 
 impl Emitter {
     /// `sources` has the circuit's inputs and flip-flops, and no gates or roots yet.
-    pub fn new(sources: Mapped, limits: Limits) -> Self {
-        Self { mapped: sources, limits, known_gates: HashTable::new(), hasher: Default::default() }
+    pub fn new(mut sources: Mapped, limits: Limits, expected_gates: usize) -> Self {
+        sources.gates.reserve(expected_gates);
+        let known_gates = HashTable::with_capacity(expected_gates);
+        Self { mapped: sources, limits, known_gates, hasher: Default::default() }
     }
 
     /// The wire for bit 1 of `constant` plus multiples of wires, which are refreshed if need be.

@@ -1,6 +1,6 @@
 //! A circuit as bootstraps.
 
-use super::noise::{Limits, Noise, Tally};
+use super::noise::{Limits, Noise, worst_weight};
 use super::sum::Sum;
 use crate::Netlist;
 
@@ -70,7 +70,7 @@ impl Mapped {
     /// The worst noise weight of a gate's sum or of a wire, whichever ciphertexts the sources share.
     pub fn weight(&self, sum: &Sum) -> u32 {
         let terms = sum.terms().iter();
-        Tally::weight(
+        worst_weight(
             terms.map(|term| (term.coefficient().unsigned_abs(), self.noise(term.signal()))),
         )
     }

@@ -27,11 +27,11 @@ use self::emit::Emitter;
 use self::forms::{Form, Forms, Kind};
 pub use self::mapped::Mapped;
 
-use self::noise::HEAVIEST_WIRE;
+use self::noise::{HEAVIEST_WIRE, Noise};
 pub use self::noise::Limits;
 pub use self::schedule::{CostModel, Schedule, Slots};
 pub use self::sum::{Sum, Term};
-use crate::{Lit, Netlist, Node};
+use crate::{FlipFlop, Lit, Netlist, Node};
 
 /// What a mapping keeps small first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,49 +43,61 @@ pub enum Goal {
 }
 
 /// Maps a netlist whose inputs have weight 1, as fresh ciphertexts and gate outputs do.
-pub fn map(netlist: &Netlist, limits: Limits, goal: Goal) -> Mapped {
-    let netlist = if limits.of(false) < 3 {
-        Cow::Owned(netlist.without_majorities())
-    } else {
-        Cow::Borrowed(netlist)
-    };
-    collapse::collapse(map_by_cuts(&netlist, limits, goal), limits, goal)
+pub struct Mapper<'a> {
+    netlist: Cow<'a, Netlist>,
+    limits: Limits,
+    forms: Forms,
+    /// The output bits, then the flip-flops' next values.
+    roots: Vec<Lit>,
+    fanouts: Vec<u32>,
 }
 
-fn map_by_cuts(netlist: &Netlist, limits: Limits, goal: Goal) -> Mapped {
-    let (nodes, live) = (netlist.nodes(), netlist.live_nodes());
-    let forms = Forms::new(netlist, &live, limits);
-    let next_state = netlist
-        .flip_flops()
-        .iter()
-        .map(|ff| if live[ff.state.node()] { ff.next } else { Lit::FALSE });
-
-    let state_weights = next_state.clone().map(|next| state_weight(forms.of(next.node()), limits));
-    let sources = Mapped::of_sources(netlist, state_weights.max().unwrap_or(1));
-    let source = |node: &Node| match *node {
-        Node::Input(bit) => Some(bit as usize),
-        Node::FlipFlop(index) => Some(netlist.input_width() + index as usize),
-        _ => None,
-    };
-
-    let roots: Vec<Lit> = netlist.output_bits().chain(next_state).collect();
-    let root_nodes: Vec<usize> = roots.iter().map(|root| root.node()).collect();
-    let mut fanouts = vec![0; nodes.len()];
-    let operands =
-        nodes.iter().zip(&live).filter(|(_, live)| **live).flat_map(|(node, _)| node.operands());
-    operands.chain(&roots).for_each(|lit| fanouts[lit.node()] += 1);
-    let noise = nodes.iter().map(|node| sources.noise(source(node).unwrap_or(usize::MAX)));
-    let cover = Cover::new(&forms, &root_nodes, noise, &fanouts, limits, goal);
-
-    let mut emitter = Emitter::new(sources, limits);
-    let mut wires: Vec<Sum> = Vec::with_capacity(nodes.len());
-    for (index, node) in nodes.iter().enumerate() {
-        wires.push(match cover.needed(index) {
-            Some(form) => emit_form(&mut emitter, form, &wires),
-            None => source(node).map(Sum::of_signal).unwrap_or_default(),
-        });
+impl<'a> Mapper<'a> {
+    /// Does the work that all goals share.
+    pub fn new(netlist: &'a Netlist, limits: Limits) -> Self {
+        let netlist = match limits.of(false) {
+            ..3 => Cow::Owned(netlist.without_majorities()),
+            _ => Cow::Borrowed(netlist),
+        };
+        let live = netlist.live_nodes();
+        let next = |ff: &FlipFlop| if live[ff.state.node()] { ff.next } else { Lit::FALSE };
+        let roots: Vec<Lit> = netlist.output_bits().chain(netlist.flip_flops().iter().map(next)).collect();
+        let mut fanouts = vec![0; live.len()];
+        let live_nodes = netlist.nodes().iter().zip(&live).filter(|(_, live)| **live);
+        let operands = live_nodes.flat_map(|(node, _)| node.operands());
+        operands.chain(&roots).for_each(|lit| fanouts[lit.node()] += 1);
+        Self { forms: Forms::new(&netlist, &live, limits), netlist, limits, roots, fanouts }
     }
-    emitter.finish(roots.iter().map(|root| wires[root.node()].inverted_if(root.is_inverted())))
+
+    /// The mapping for one goal.
+    pub fn map(&self, goal: Goal) -> Mapped {
+        collapse::collapse(self.map_by_cuts(goal), self.limits, goal)
+    }
+
+    fn map_by_cuts(&self, goal: Goal) -> Mapped {
+        let Self { netlist, limits, forms, roots, fanouts } = self;
+        let next_state = &roots[roots.len() - netlist.flip_flops().len()..];
+        let state_weights = next_state.iter().map(|next| state_weight(forms.of(next.node()), *limits));
+        let sources = Mapped::of_sources(netlist, state_weights.max().unwrap_or(1));
+        let source = |node: &Node| match *node {
+            Node::Input(bit) => Some(bit as usize),
+            Node::FlipFlop(index) => Some(netlist.input_width() + index as usize),
+            _ => None,
+        };
+        let nodes = netlist.nodes();
+        let noise = nodes.iter().map(|node| source(node).map_or(Noise::Rotations(0), |signal| sources.noise(signal)));
+        let cover = Cover::new(forms, roots, noise, fanouts, *limits, goal);
+
+        let mut emitter = Emitter::new(sources, *limits, cover.bootstraps());
+        let mut wires: Vec<Sum> = Vec::with_capacity(nodes.len());
+        for (index, node) in nodes.iter().enumerate() {
+            wires.push(match cover.needed(index) {
+                Some(form) => emit_form(&mut emitter, form, &wires),
+                None => source(node).map(Sum::of_signal).unwrap_or_default(),
+            });
+        }
+        emitter.finish(roots.iter().map(|root| wires[root.node()].inverted_if(root.is_inverted())))
+    }
 }
 
 /// The weight that suits a flip-flop whose next value has these forms. It is 2, which saves

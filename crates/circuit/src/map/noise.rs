@@ -43,31 +43,22 @@ pub(super) enum Noise {
 /// hold the very rotations that other sources hold, or that this run repeats, and equal rotations
 /// add in amplitude. At worst the first rotation of every source is the one with the largest
 /// coefficient, and the second the one with the next.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Tally {
-    squares: u32,
-    largest: [u32; HEAVIEST_WIRE as usize],
-    sources: [u32; HEAVIEST_WIRE as usize],
-}
-
-impl Tally {
-    pub fn weight(terms: impl IntoIterator<Item = (u32, Noise)>) -> u32 {
-        let mut tally = Self::default();
-        for (amplitude, noise) in terms {
-            match noise {
-                Noise::Source(weight) => {
-                    tally.sources[..weight.into()].iter_mut().for_each(|sum| *sum += amplitude);
-                }
-                Noise::Rotations(count) => (0..count).for_each(|_| tally.add_rotation(amplitude)),
+#[inline]
+pub(super) fn worst_weight(terms: impl IntoIterator<Item = (u32, Noise)>) -> u32 {
+    let (mut squares, mut largest, mut sources) = (0, [0, 0], [0, 0]);
+    for (amplitude, noise) in terms {
+        let layers = |weight: u8| [amplitude * u32::from(weight > 0), amplitude * u32::from(weight > 1)];
+        match noise {
+            Noise::Source(weight) => {
+                let [first, second] = layers(weight);
+                sources = [sources[0] + first, sources[1] + second];
+            }
+            Noise::Rotations(count) => {
+                let [first, second] = layers(count);
+                squares += first * first + second * second;
+                largest = [largest[0].max(first), largest[1].max(second).max(largest[0].min(first))];
             }
         }
-        let shared = tally.sources.iter().zip(tally.largest);
-        tally.squares + shared.map(|(source, own)| source * (source + 2 * own)).sum::<u32>()
     }
-
-    fn add_rotation(&mut self, amplitude: u32) {
-        self.squares += amplitude * amplitude;
-        let [first, second] = self.largest;
-        self.largest = [first.max(amplitude), second.max(first.min(amplitude))];
-    }
+    squares + sources[0] * (sources[0] + 2 * largest[0]) + sources[1] * (sources[1] + 2 * largest[1])
 }

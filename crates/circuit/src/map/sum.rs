@@ -155,6 +155,12 @@ impl Sum {
         Some(self.filtered(|term| term.signal() != signal).plus(gate)?.canonical())
     }
 
+    /// This gate with `wire` in place of `signal`. `None` if the result has too many terms.
+    pub(super) fn substituting(&self, signal: usize, wire: &Self) -> Option<Self> {
+        let times = self.terms.iter().find(|term| term.signal() == signal)?.residue();
+        Some(self.filtered(|term| term.signal() != signal).plus(&wire.times(times))?.canonical())
+    }
+
     /// Bits 0 and 1 of the sum, in 64 lanes.
     pub(super) fn evaluate(&self, signals: &[u64]) -> [u64; 2] {
         let spread = |bit: u8| if bit == 0 { 0 } else { u64::MAX };

@@ -17,6 +17,10 @@ const LANES: [u64; INPUTS] = [
     0xffff_ffff_0000_0000,
 ];
 
+fn map(netlist: &Netlist, limits: Limits, goal: Goal) -> Mapped {
+    Mapper::new(netlist, limits).map(goal)
+}
+
 fn roomy() -> Limits {
     Limits::new(11, 55)
 }
@@ -45,7 +49,12 @@ fn netlists() -> impl Strategy<Value = Netlist> {
                     0 | 1 => netlist.and(a, b),
                     2 => netlist.maj(a, b, c),
                     3 => netlist.mux(a, b, c),
-                    4 => {
+                    5 => {
+                    let half = netlist.xor(a, b);
+                    wires.push(netlist.maj(a, b, c));
+                    netlist.xor(half, c)
+                }
+                4 => {
                         let (x, y) = (netlist.and(a, b), netlist.and(!a, c));
                         netlist.or(x, y)
                     }
@@ -61,7 +70,7 @@ fn netlists() -> impl Strategy<Value = Netlist> {
 }
 
 /// Tries every way in which the sources' rotations can coincide with each other and with the gates'.
-fn worst_weight(sum: &Sum, source_weights: &[u8]) -> u32 {
+fn searched_weight(sum: &Sum, source_weights: &[u8]) -> u32 {
     fn place(sources: &[(u32, u8)], after: usize, amplitudes: &mut [u32]) -> u32 {
         let Some((&(amplitude, rotations), rest)) = sources.split_first() else {
             return amplitudes.iter().map(|amplitude| amplitude * amplitude).sum();
@@ -147,14 +156,14 @@ proptest! {
         let sources = [vec![1; INPUTS], vec![mapped.state_weight(); netlist.flip_flops().len()]].concat();
         for gate in mapped.gates() {
             let even = gate.terms().iter().all(|term| term.coefficient() % 2 == 0);
-            assert!(worst_weight(gate, &sources) <= if even { limits.1 } else { limits.0 }, "{gate:?}");
-            assert_eq!(mapped.weight(gate), worst_weight(gate, &sources));
+            assert!(searched_weight(gate, &sources) <= if even { limits.1 } else { limits.0 }, "{gate:?}");
+            assert_eq!(mapped.weight(gate), searched_weight(gate, &sources));
             assert!(gate.terms().is_sorted_by(|a, b| a.signal() < b.signal()));
         }
         let up_to_sign = |gate: &Sum| (gate.terms().to_vec(), gate.constant() % 2);
         assert_eq!(mapped.gates().iter().map(up_to_sign).collect::<HashSet<_>>().len(), mapped.gates().len());
-        assert!(mapped.next_state().iter().all(|wire| worst_weight(wire, &sources) <= mapped.state_weight().into()));
-        assert!(mapped.outputs().iter().all(|wire| worst_weight(wire, &sources) <= (limits.0 / 2).min(2)));
+        assert!(mapped.next_state().iter().all(|wire| searched_weight(wire, &sources) <= mapped.state_weight().into()));
+        assert!(mapped.outputs().iter().all(|wire| searched_weight(wire, &sources) <= (limits.0 / 2).min(2)));
     }
 
     #[test]
