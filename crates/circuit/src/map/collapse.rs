@@ -46,7 +46,9 @@ fn subtract_carries(mapped: &mut Mapped, limits: Limits) {
     let mut carries = HashTable::with_capacity(mapped.gates.len());
     for (index, gate) in mapped.gates.iter().enumerate() {
         if !gate.terms().iter().any(|term| term.is_doubled()) {
-            carries.insert_unique(hash(gate), index as u32, |&index| hash(&mapped.gates[index as usize]));
+            carries.insert_unique(hash(gate), index as u32, |&index| {
+                hash(&mapped.gates[index as usize])
+            });
         }
     }
     let as_wire = |mapped: &Mapped, gate: &Sum, readers: &[u32]| {
@@ -56,7 +58,10 @@ fn subtract_carries(mapped: &mut Mapped, limits: Limits) {
             let carry = &mapped.gates[index as usize];
             carry.signals().eq(gate.signals()) && carry.times(2).terms() == gate.terms()
         };
-        let index = hints.filter(is_carry).min().filter(|index| readers.iter().all(|reader| reader > index))?;
+        let index = hints
+            .filter(is_carry)
+            .min()
+            .filter(|index| readers.iter().all(|reader| reader > index))?;
         let carry = Sum::of_signal(mapped.sources() + index as usize);
         let sum = &mapped.gates[index as usize];
         Some(sum.plus(&carry.times(2))?.inverted_if(sum.constant() & 1 != gate.constant() >> 1))
@@ -77,9 +82,12 @@ fn eliminate(
     let mut widened = Vec::new();
     for signal in (sources..mapped.signals()).filter(|&signal| !is_root[signal]) {
         let readers = readers.of(signal - sources);
-        let Some(stand_in) = stand_in(mapped, &mapped.gates[signal - sources], readers) else { continue };
+        let Some(stand_in) = stand_in(mapped, &mapped.gates[signal - sources], readers) else {
+            continue;
+        };
         widened.extend(readers.iter().map_while(|&reader| {
-            widen(&mapped.gates[reader as usize], signal, &stand_in).filter(|sum| mapped.fits(sum, limits))
+            widen(&mapped.gates[reader as usize], signal, &stand_in)
+                .filter(|sum| mapped.fits(sum, limits))
         }));
         if widened.len() == readers.len() {
             for (&reader, sum) in readers.iter().zip(widened.drain(..)) {

@@ -65,7 +65,8 @@ impl<'a> Cover<'a> {
         let mut deadline = u32::MAX;
         cover.choose_all(if goal == Goal::Depth { Pass::Depth } else { Pass::SharedArea });
         if goal == Goal::Depth {
-            deadline = roots.iter().map(|&root| cover.choices[root.node()].depth).max().unwrap_or(0);
+            deadline =
+                roots.iter().map(|&root| cover.choices[root.node()].depth).max().unwrap_or(0);
         }
         for pass in [Pass::SharedArea, Pass::ExactArea, Pass::ExactArea] {
             cover.trace_from_roots(deadline);

@@ -27,8 +27,8 @@ use self::emit::Emitter;
 use self::forms::{Form, Forms, Kind};
 pub use self::mapped::Mapped;
 
-use self::noise::{HEAVIEST_WIRE, Noise};
 pub use self::noise::Limits;
+use self::noise::{HEAVIEST_WIRE, Noise};
 pub use self::schedule::{CostModel, Schedule, Slots};
 pub use self::sum::{Sum, Term};
 use crate::{FlipFlop, Lit, Netlist, Node};
@@ -61,7 +61,8 @@ impl<'a> Mapper<'a> {
         };
         let live = netlist.live_nodes();
         let next = |ff: &FlipFlop| if live[ff.state.node()] { ff.next } else { Lit::FALSE };
-        let roots: Vec<Lit> = netlist.output_bits().chain(netlist.flip_flops().iter().map(next)).collect();
+        let roots: Vec<Lit> =
+            netlist.output_bits().chain(netlist.flip_flops().iter().map(next)).collect();
         let mut fanouts = vec![0; live.len()];
         let live_nodes = netlist.nodes().iter().zip(&live).filter(|(_, live)| **live);
         let operands = live_nodes.flat_map(|(node, _)| node.operands());
@@ -77,7 +78,8 @@ impl<'a> Mapper<'a> {
     fn map_by_cuts(&self, goal: Goal) -> Mapped {
         let Self { netlist, limits, forms, roots, fanouts } = self;
         let next_state = &roots[roots.len() - netlist.flip_flops().len()..];
-        let state_weights = next_state.iter().map(|next| state_weight(forms.of(next.node()), *limits));
+        let state_weights =
+            next_state.iter().map(|next| state_weight(forms.of(next.node()), *limits));
         let sources = Mapped::of_sources(netlist, state_weights.max().unwrap_or(1));
         let source = |node: &Node| match *node {
             Node::Input(bit) => Some(bit as usize),
@@ -85,7 +87,9 @@ impl<'a> Mapper<'a> {
             _ => None,
         };
         let nodes = netlist.nodes();
-        let noise = nodes.iter().map(|node| source(node).map_or(Noise::Rotations(0), |signal| sources.noise(signal)));
+        let noise = nodes
+            .iter()
+            .map(|node| source(node).map_or(Noise::Rotations(0), |signal| sources.noise(signal)));
         let cover = Cover::new(forms, roots, noise, fanouts, *limits, goal);
 
         let mut emitter = Emitter::new(sources, *limits, cover.bootstraps());

@@ -47,7 +47,8 @@ pub(super) enum Noise {
 pub(super) fn worst_weight(terms: impl IntoIterator<Item = (u32, Noise)>) -> u32 {
     let (mut squares, mut largest, mut sources) = (0, [0, 0], [0, 0]);
     for (amplitude, noise) in terms {
-        let layers = |weight: u8| [amplitude * u32::from(weight > 0), amplitude * u32::from(weight > 1)];
+        let layers =
+            |weight: u8| [amplitude * u32::from(weight > 0), amplitude * u32::from(weight > 1)];
         match noise {
             Noise::Source(weight) => {
                 let [first, second] = layers(weight);
@@ -56,9 +57,12 @@ pub(super) fn worst_weight(terms: impl IntoIterator<Item = (u32, Noise)>) -> u32
             Noise::Rotations(count) => {
                 let [first, second] = layers(count);
                 squares += first * first + second * second;
-                largest = [largest[0].max(first), largest[1].max(second).max(largest[0].min(first))];
+                largest =
+                    [largest[0].max(first), largest[1].max(second).max(largest[0].min(first))];
             }
         }
     }
-    squares + sources[0] * (sources[0] + 2 * largest[0]) + sources[1] * (sources[1] + 2 * largest[1])
+    squares
+        + sources[0] * (sources[0] + 2 * largest[0])
+        + sources[1] * (sources[1] + 2 * largest[1])
 }

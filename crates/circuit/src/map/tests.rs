@@ -45,21 +45,22 @@ fn netlists() -> impl Strategy<Value = Netlist> {
             };
             for (kind, codes) in gates {
                 let [a, b, c] = codes.map(|code| pick(&wires, reach, code));
-                wires.push(match kind {
+                let gate = match kind {
                     0 | 1 => netlist.and(a, b),
                     2 => netlist.maj(a, b, c),
                     3 => netlist.mux(a, b, c),
                     5 => {
-                    let half = netlist.xor(a, b);
-                    wires.push(netlist.maj(a, b, c));
-                    netlist.xor(half, c)
-                }
-                4 => {
+                        let half = netlist.xor(a, b);
+                        wires.push(netlist.maj(a, b, c));
+                        netlist.xor(half, c)
+                    }
+                    4 => {
                         let (x, y) = (netlist.and(a, b), netlist.and(!a, c));
                         netlist.or(x, y)
                     }
                     _ => netlist.xor(a, b),
-                });
+                };
+                wires.push(gate);
             }
             let roots = roots.map(|code| pick(&wires, 3 * reach, code));
             state.iter().zip(roots).for_each(|(&state, next)| netlist.set_next(state, next));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use oxtorus_circuit::map::{self, Limits, Mapped};
+use oxtorus_circuit::map::{self, Limits, Mapped, Mapper};
 
 use super::{Circuit, Outputs, simulate};
 use crate::{Parameters, Result, Value};
@@ -33,26 +33,33 @@ impl Circuit {
     /// Maps the circuit for a goal of your choice. [`Evaluator::compile`](crate::Evaluator::compile)
     /// chooses one itself.
     pub fn map(&self, parameters: Parameters, goal: Goal) -> MappedCircuit {
-        match goal {
-            Goal::Area => self.map_form(0, parameters, map::Goal::Area),
-            Goal::Depth => self.map_form(self.forms.len() - 1, parameters, map::Goal::Depth),
-        }
+        let (form, goal) = match goal {
+            Goal::Area => (&self.forms[0], map::Goal::Area),
+            Goal::Depth => (&self.forms[self.forms.len() - 1], map::Goal::Depth),
+        };
+        MappedCircuit::new(self, parameters, Mapper::new(form, limits(parameters)).map(goal))
     }
 
-    pub(super) fn map_form(
-        &self,
-        form: usize,
-        parameters: Parameters,
-        goal: map::Goal,
-    ) -> MappedCircuit {
-        let noise = parameters.salted_noise();
-        let limits = Limits::new(noise.and_budget(), noise.xor_budget());
-        let gates = Arc::new(map::map(&self.forms[form], limits, goal));
-        MappedCircuit { circuit: self.clone(), parameters, gates }
+    /// The mapping of each form for each goal, made on demand. The smallest comes first.
+    pub(super) fn mappings(&self, parameters: Parameters) -> impl Iterator<Item = MappedCircuit> {
+        self.forms.iter().flat_map(move |form| {
+            let mapper = Mapper::new(form, limits(parameters));
+            let goals = [map::Goal::Area, map::Goal::Depth].into_iter();
+            goals.map(move |goal| MappedCircuit::new(self, parameters, mapper.map(goal)))
+        })
     }
 }
 
+fn limits(parameters: Parameters) -> Limits {
+    let noise = parameters.salted_noise();
+    Limits::new(noise.and_budget(), noise.xor_budget())
+}
+
 impl MappedCircuit {
+    pub(super) fn new(circuit: &Circuit, parameters: Parameters, gates: Mapped) -> Self {
+        Self { circuit: circuit.clone(), parameters, gates: Arc::new(gates) }
+    }
+
     /// The circuit that was mapped.
     pub fn circuit(&self) -> &Circuit {
         &self.circuit

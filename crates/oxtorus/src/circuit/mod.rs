@@ -16,12 +16,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use oxtorus_circuit::{Netlist, Simulator};
+use oxtorus_tfhe_cpu::file::Access;
 
 pub(crate) use self::engine::{Feed, Request};
 pub use self::mapped::{Goal, MappedCircuit};
 pub use self::plan::Plan;
 pub use self::ports::{Outputs, Port};
 pub use self::run::{Progress, Run};
+use crate::file::{self, FileError};
 use crate::{Error, Result, Value};
 
 /// A Boolean circuit with named ports, and perhaps flip-flops. Clones share it.
@@ -74,6 +76,16 @@ impl Circuit {
     /// Writes Yosys JSON, which [`Self::parse`] and the command line read.
     pub fn write(&self, writer: impl Write) -> std::io::Result<()> {
         self.forms[0].write(writer)
+    }
+
+    /// [`Self::write`] to a file, atomically. It replaces any file but a key.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        file::naming(path, || {
+            let mut file = file::create(path, Access::Shared, false)?;
+            self.write(&mut file).map_err(FileError::Write)?;
+            Ok(file.commit(true)?)
+        })
     }
 
     /// The input ports. A clock is not among them.

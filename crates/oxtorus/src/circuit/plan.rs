@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use oxtorus_circuit::map::{CostModel, Goal, Schedule};
+use oxtorus_circuit::map::{CostModel, Schedule};
 
 use super::programs::{self, Layout, Programs};
 use super::{Circuit, MappedCircuit};
@@ -51,21 +51,19 @@ impl Evaluator {
     /// number. It takes the mapping that should finish first on these devices.
     pub fn compile_for(&self, circuit: &Circuit, instances: usize) -> Result<Plan> {
         let (cost, share) = (cost_model(&self.devices[0]), self.share_of(instances));
-        let timed = |(form, goal)| {
-            let mapped = circuit.map_form(form, self.parameters(), goal);
-            (Schedule::new(&mapped.gates, &cost, share).time(&cost, share), mapped)
-        };
-        let mut best = timed((0, Goal::Area));
-        let waves = best.1.bootstraps() as f64 * share as f64 / cost.wave() as f64;
-        if best.0 > NEARLY_FULL * waves * cost.time(cost.wave()) {
-            let others =
-                (0..circuit.forms.len()).flat_map(|form| [(form, Goal::Area), (form, Goal::Depth)]);
-            best = others
-                .skip(1)
-                .map(timed)
-                .fold(best, |best, other| if other.0 < best.0 { other } else { best });
+        let mut best = (f64::INFINITY, None);
+        for mapped in circuit.mappings(self.parameters()) {
+            let time = Schedule::new(&mapped.gates, &cost, share).time(&cost, share);
+            let waves = mapped.bootstraps() as f64 * share as f64 / cost.wave() as f64;
+            let is_smallest = best.1.is_none();
+            if time < best.0 {
+                best = (time, Some(mapped));
+            }
+            if is_smallest && time <= NEARLY_FULL * waves * cost.time(cost.wave()) {
+                break;
+            }
         }
-        self.compile_mapped(&best.1, instances)
+        self.compile_mapped(&best.1.expect("a circuit has a form"), instances)
     }
 
     /// As [`Self::compile_for`], with a mapping of your choice for this evaluator's parameter set.

@@ -1,10 +1,9 @@
 //! Measures the noise that enters the heaviest gates, when all inputs hold one rotation.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use oxtorus_circuit::Lit;
-use oxtorus_circuit::map::{self, CostModel, Limits, Schedule};
+use oxtorus_circuit::map::{CostModel, Goal, Limits, Mapper, Schedule};
 use oxtorus_tfhe_cpu::{Batch, MU, ProgramBuilder};
 
 use super::super::programs;
@@ -20,11 +19,15 @@ fn heavy_gates(parameters: Parameters) -> MappedCircuit {
         let parity = ands.iter().fold(Lit::FALSE, |sum, &bit| netlist.xor(sum, bit));
         let majority = netlist.maj(ands[0], ands[1], ands[2]);
         let mixed = ands[3..5].iter().fold(majority, |sum, &bit| netlist.xor(sum, bit));
-        ands.extend([parity, mixed, netlist.maj(a[0], a[1], a[2])]);
+        // The sum bit of this adder gets no bootstrap: the AND reads its operands and its carry.
+        let carry = netlist.maj(ands[5], ands[6], ands[7]);
+        let sum = ands[5..8].iter().fold(Lit::FALSE, |sum, &bit| netlist.xor(sum, bit));
+        let on_sum = netlist.and(sum, ands[8]);
+        ands.extend([parity, mixed, carry, on_sum, netlist.maj(a[0], a[1], a[2])]);
         ands
     });
-    let gates = Arc::new(map::map(&circuit.forms[0], Limits::new(11, 55), map::Goal::Area));
-    MappedCircuit { circuit, parameters, gates }
+    let gates = Mapper::new(&circuit.forms[0], Limits::new(11, 55)).map(Goal::Area);
+    MappedCircuit::new(&circuit, parameters, gates)
 }
 
 fn assert_noise_follows_the_weights(parameters: Parameters, instances: usize) {
@@ -65,7 +68,7 @@ fn assert_noise_follows_the_weights(parameters: Parameters, instances: usize) {
         key.run(&builder.finish().unwrap(), instances, &[], &mut wires).unwrap();
     }
 
-    assert_eq!(squares.keys().copied().collect::<Vec<_>>(), [4, 9, 11, 52]);
+    assert_eq!(squares.keys().copied().collect::<Vec<_>>(), [3, 4, 8, 9, 11, 52]);
     for (weight, squares) in squares {
         let measured =
             squares.iter().sum::<f64>() / squares.len() as f64 / parameters.noise().blind_rotation;

@@ -188,3 +188,13 @@ fn bad_inputs_are_refused_by_name() {
     let none = encrypt(&client, []);
     assert!(plan.run([("a", &none), ("b", &none)]).unwrap()["y"].is_empty());
 }
+
+#[test]
+fn a_saved_circuit_loads_with_the_same_behaviour() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("accumulator.json");
+    accumulator().save(&path).unwrap();
+    let three = values([3]);
+    let outputs = Circuit::load(&path).unwrap().simulate([("a", &three[..]), ("b", &three[..])], 3);
+    assert_eq!(outputs.unwrap()["y"], values([5 + 2 * 3]));
+}
