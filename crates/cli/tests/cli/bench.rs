@@ -43,6 +43,20 @@ fn a_set_gets_every_stage_and_gate_class() {
 }
 
 #[test]
+fn circuits_get_checked_rows_under_the_names_of_their_files() {
+    let options =
+        "--circuit ./adder.blif --circuit counter.blif --params toy --backend cpu --batch 2";
+    let report = Folder::new().run(&format!("bench {options} --json")).json();
+    let label =
+        |row: &Value| format!("{} {} {}", row["op"].as_str().unwrap(), row["batch"], row["wrong"]);
+    let labels: Vec<_> = rows(&report).iter().map(label).collect();
+    assert_eq!(
+        labels,
+        ["adder.blif 1 0", "adder.blif 2 0", "counter.blif 1 0", "counter.blif 2 0"]
+    );
+}
+
+#[test]
 fn options_that_select_nothing_are_refused() {
     let folder = Folder::new();
     folder.run("bench --op nandy").refused("unknown operation \"nandy\"; expected one of nand,");

@@ -3,6 +3,7 @@
 mod bench;
 mod client_server;
 mod harness;
+mod mapping;
 mod nothing_lost;
 mod run;
 mod tables;

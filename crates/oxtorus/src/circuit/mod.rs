@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use oxtorus_circuit::{Netlist, Simulator};
-use oxtorus_tfhe_cpu::file::Access;
+use oxtorus_tfhe_cpu::file::AtomicFile;
 
 pub(crate) use self::engine::{Feed, Request};
 pub use self::mapped::{Goal, MappedCircuit};
@@ -80,10 +80,13 @@ impl Circuit {
 
     /// [`Self::write`] to a file, atomically. It replaces any file but a key.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
+        self.save_form(0, path.as_ref())
+    }
+
+    pub(crate) fn save_form(&self, form: usize, path: &Path) -> Result<()> {
         file::naming(path, || {
-            let mut file = file::create(path, Access::Shared, false)?;
-            self.write(&mut file).map_err(FileError::Write)?;
+            let mut file = AtomicFile::sparing_keys(path)?;
+            self.forms[form].write(&mut file).map_err(FileError::Write)?;
             Ok(file.commit(true)?)
         })
     }

@@ -1,14 +1,11 @@
 //! Functions of bits and integers, recorded once and independent of any key.
 
 use std::fmt;
-use std::io::{BufWriter, Write};
 use std::marker::PhantomData;
 use std::path::Path;
 
 use oxtorus_circuit::{Form, Netlist, Simulator, name_ports, record};
-use oxtorus_tfhe_cpu::file::AtomicFile;
 
-use crate::file::{self, FileError};
 use crate::{Body, Circuit, Goal, Plain, Result, Wires};
 
 /// A computation from `Input` to `Output`, written as a Rust closure. Clones share it.
@@ -72,14 +69,7 @@ impl<Input: Wires, Output: Wires> Function<Input, Output> {
     /// Writes the form that suits `goal` as Yosys JSON, which the command line runs. The write is
     /// atomic, and replaces any file at `path` except a key.
     pub fn save_netlist(&self, path: impl AsRef<Path>, goal: Goal) -> Result<()> {
-        let form = &self.circuit.forms()[usize::from(goal == Goal::Depth)];
-        file::naming(path.as_ref(), || {
-            let mut file = AtomicFile::sparing_keys(path.as_ref())?;
-            let mut writer = BufWriter::new(&mut file);
-            form.write(&mut writer).and_then(|()| writer.flush()).map_err(FileError::Write)?;
-            drop(writer);
-            Ok(file.commit(true)?)
-        })
+        self.circuit.save_form(usize::from(goal == Goal::Depth), path.as_ref())
     }
 }
 

@@ -76,7 +76,7 @@ impl<'a> Harness<'a> {
         mut run: impl FnMut() -> Result<T>,
         mut count_wrong: impl FnMut(T) -> Result<usize>,
     ) -> Result<Duration> {
-        let allowance = Duration::from_millis(if self.is_narrowed() { 500 } else { 60 });
+        let allowance = Duration::from_millis(if self.options.is_narrowed() { 500 } else { 60 });
         let mut wrong = count_wrong(run()?)?;
         let (mut times, began) = (Vec::new(), Instant::now());
         while times.len() < FEWEST_RUNS || (times.len() < MOST_RUNS && began.elapsed() < allowance)
@@ -124,7 +124,7 @@ impl<'a> Harness<'a> {
         let mut sizes = [&[1][..], if asked.is_empty() { sizes } else { &asked }].concat();
         sizes.sort_unstable();
         sizes.dedup();
-        let long = Duration::from_millis(if self.is_narrowed() { 500 } else { 100 });
+        let long = Duration::from_millis(if self.options.is_narrowed() { 500 } else { 100 });
         for size in sizes {
             // A slow back end still gets one batch beyond the first, for its throughput.
             if time(self, size)? > long && size > 1 && asked.is_empty() {
@@ -132,10 +132,6 @@ impl<'a> Harness<'a> {
             }
         }
         Ok(())
-    }
-
-    fn is_narrowed(&self) -> bool {
-        !self.options.op.is_empty()
     }
 
     pub fn finish(self) -> Result<Report> {

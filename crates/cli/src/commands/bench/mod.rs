@@ -1,5 +1,6 @@
 //! `oxtorus bench`. Each module but `harness`, `machine`, `plot`, `report` and `setup` adds some rows.
 
+mod circuits;
 mod client;
 mod gates;
 mod harness;
@@ -31,6 +32,11 @@ pub struct Bench {
     /// Only these operations, as in nand,mux
     #[arg(long, value_name = "OPS", value_delimiter = ',')]
     op: Vec<String>,
+    /// Time one cycle of this circuit, with random inputs, and only such operations as --op names
+    #[arg(long, value_name = "FILE")]
+    circuit: Vec<PathBuf>,
+    #[arg(skip)]
+    circuits: Vec<circuits::Named>,
     /// Only these parameter sets
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     params: Vec<String>,
@@ -86,14 +92,16 @@ struct Suite {
     run: fn(&mut Harness, &Setup) -> Result,
 }
 
-const SUITES: &[Suite] = &[gates::SUITE, lookups::SUITE, integers::SUITE];
+const SUITES: &[Suite] = &[gates::SUITE, lookups::SUITE, integers::SUITE, circuits::SUITE];
 
 /// The sets that get every operation by default.
 const HEADLINE_SETS: [Parameters; 3] =
     [params::BOOL_128, params::BOOL_128_LATENCY, params::LUT_128];
 
 impl Bench {
-    pub fn execute(self) -> Result {
+    pub fn execute(mut self) -> Result {
+        self.circuits =
+            self.circuit.iter().map(|path| circuits::load(path)).collect::<Result<_>>()?;
         self.check_ops()?;
         let sets = self.sets()?;
         // A bad path should not cost a whole run, nor a failed run the old plot.
@@ -170,6 +178,11 @@ impl Bench {
         if self.portable { backend.portable() } else { backend }.arithmetic(engine.arithmetic())
     }
 
+    /// Whether the options say what to time.
+    fn is_narrowed(&self) -> bool {
+        !self.op.is_empty() || !self.circuit.is_empty()
+    }
+
     /// Whether `--op` names `op`.
     fn names(&self, op: &str) -> bool {
         self.op.iter().any(|named| named.eq_ignore_ascii_case(op))
@@ -177,7 +190,7 @@ impl Bench {
 
     /// Whether to time an operation that every set and back end gets by default.
     fn wants(&self, op: &str) -> bool {
-        self.op.is_empty() || self.names(op)
+        !self.is_narrowed() || self.names(op)
     }
 
     /// Whether to time an operation that by default only the headline sets get, on the FFT.
