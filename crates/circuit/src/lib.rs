@@ -13,7 +13,7 @@ pub use builder::{
     Amount, Bit, Body, BuildError, Field, Form, Int, Integer, Plain, Uint, Wires, name_ports,
     record,
 };
-pub use formats::{ReadError, marked_encoding, quoted};
+pub use formats::{ReadError, is_binary, marked_encoding, quoted};
 pub use netlist::{FlipFlop, Lit, Netlist, Node, Port};
 pub use simulate::Simulator;
 pub use value::{Value, ValueError};

@@ -43,7 +43,7 @@ impl PublicOption {
 #[derive(clap::Args)]
 pub struct CyclesOption {
     /// Hold the inputs for N clock cycles, and read the outputs in the last, after N - 1 clock edges [default: 1]
-    #[arg(long, value_name = "N", value_parser = cycle_count)]
+    #[arg(long, value_name = "N", value_parser = cycle_count, allow_negative_numbers = true)]
     pub cycles: Option<NonZeroUsize>,
 }
 

@@ -95,6 +95,12 @@ impl Ports {
             None if ["clk", "clock"].contains(&&*folded) => {
                 "a clock takes no value, and --cycles makes it tick".into()
             }
+            None if name.contains('=') => "give each port a --set of its own".into(),
+            None if let Some(whole) =
+                name.rsplit_once('[').and_then(|(base, _)| self.find(base)) =>
+            {
+                format!("its bits make one port, so give {} one number", quoted(&self[whole].name))
+            }
             None if self.is_empty() => "the circuit has none".into(),
             None => format!("expected {}", listed(self.iter(), "or")),
         };

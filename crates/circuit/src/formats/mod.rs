@@ -26,7 +26,7 @@ use std::path::Path;
 use crate::Netlist;
 use error::bail;
 pub use error::{ReadError, quoted};
-pub use text::marked_encoding;
+pub use text::{is_binary, marked_encoding};
 
 /// The most gates in a circuit, with its hierarchy expanded.
 const MAX_GATES: usize = 50_000_000;
@@ -117,14 +117,17 @@ fn read(bytes: &[u8], path: Option<&Path>) -> Result<Netlist> {
         (None, _) if bytes.starts_with(b"\x1f\x8b") || bytes.starts_with(b"PK\x03\x04") => {
             bail!(0, "the file is compressed; unpack it first")
         }
-        (None, _) => match text.trim_start().lines().next() {
-            None => bail!(0, "the file is empty"),
-            Some(start) => bail!(
+        (None, _) => {
+            let found = match text.trim_start().lines().next() {
+                None => bail!(0, "the file is empty"),
+                Some(_) if is_binary(text.as_bytes()) => "binary data".into(),
+                Some(start) => quoted(start),
+            };
+            bail!(
                 0,
-                "expected a circuit in Bristol, BLIF, AIGER, Yosys JSON or Verilog format, found {}",
-                quoted(start)
-            ),
-        },
+                "expected a Bristol, BLIF, AIGER, Yosys JSON or Verilog circuit, found {found}"
+            )
+        }
     }
 }
 

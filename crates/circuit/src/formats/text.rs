@@ -16,13 +16,19 @@ pub fn marked_encoding(start: &[u8]) -> Option<&'static Encoding> {
     }
 }
 
+/// Whether decoded text is none after all. A message must not quote such a file, as it may be a key.
+pub fn is_binary(text: &[u8]) -> bool {
+    text.iter().take(1024).any(|&byte| byte < b'\t')
+}
+
 /// The text of a file, with every line ending in a line feed.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     // DOS tools end a text with Ctrl-Z.
     let bytes = bytes.strip_suffix(b"\x1a").unwrap_or(bytes);
     let unmarked = || if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
     let (text, _) = marked_encoding(bytes).unwrap_or_else(unmarked).decode_with_bom_removal(bytes);
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
+    let has_bare_return = text.split('\r').skip(1).any(|rest| !rest.starts_with('\n'));
+    if has_bare_return { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
 }
 
 /// Splits a text into lines of words, without `#` comments and blank lines. A final `\` continues a line.

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use oxtorus_circuit::marked_encoding;
+use oxtorus_circuit::{is_binary, marked_encoding};
 
 use crate::failure::{Failure, Result, refuse};
 
@@ -24,7 +24,7 @@ impl Source {
         } else {
             let file = File::open(path).map_err(Failure::input)?;
             if file.metadata().is_ok_and(|metadata| metadata.is_file()) {
-                return Ok(Self::File(file));
+                return Self::File(file).checked();
             }
             Box::new(file)
         };
@@ -33,7 +33,7 @@ impl Source {
         if bytes.len() as u64 > MAX_PIPED_BYTES {
             refuse!("over the limit of 1 GiB for a pipe; save the instances in a file");
         }
-        Ok(Self::Piped(bytes))
+        Self::Piped(bytes).checked()
     }
 
     /// The text from its start: UTF-8, unless the file is in a legacy encoding. It ends any earlier reading.
@@ -45,14 +45,23 @@ impl Source {
             }
             Self::Piped(bytes) => Box::new(&bytes[..]),
         };
-        let start = bytes.fill_buf().map_err(Failure::input)?;
+        let encoding = marked_encoding(bytes.fill_buf().map_err(Failure::input)?);
+        let decoded =
+            DecodeReaderBytesBuilder::new().encoding(encoding).strip_bom(true).build(bytes);
+        Ok(BufReader::new(decoded))
+    }
+
+    /// Refuses what is not text.
+    fn checked(self) -> Result<Self> {
+        let mut start = Vec::new();
+        self.text()?.take(1024).read_to_end(&mut start).map_err(Failure::input)?;
         // The signatures of .xlsx and .ods, and of .xls.
         if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") {
             refuse!("expected a table as text, found a workbook or archive; save the sheet as CSV");
         }
-        let encoding = marked_encoding(start);
-        Ok(BufReader::new(
-            DecodeReaderBytesBuilder::new().encoding(encoding).strip_bom(true).build(bytes),
-        ))
+        if is_binary(&start) {
+            refuse!("expected a table or JSON, found binary data");
+        }
+        Ok(self)
     }
 }

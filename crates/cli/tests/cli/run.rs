@@ -69,6 +69,8 @@ fn bad_arguments_exit_with_2() {
     for (arguments, message) in [
         ("adder.blif --set a=1", "no value for `b`"),
         ("adder.blif --set c=1", "unknown input port `c`; expected `a` or `b`"),
+        ("adder.blif --set a[0]=1", "give `a` one number"),
+        ("adder.blif --set a=1,b=1", "a --set of its own"),
         ("adder.blif --set a=4", "port `a` cannot be `4`: it does not fit in 2 bits"),
         ("adder.blif --set a=-3", "port `a` cannot be `-3`"),
         ("adder.blif --set a=", "port `a` cannot be ``: expected a whole number"),

@@ -56,6 +56,7 @@ fn faults_are_refused_by_row_and_column_before_any_result() {
         ("a,b\n", "holds no instance"),
         ("", "is empty"),
         ("PK\u{3}\u{4}", "save the sheet as CSV"),
+        ("key\0secret", "found binary data"),
         ("[]", "holds no instance"),
         (r#"[{"a": 1, "b": 1}, {"a": 1}]"#, "instance 2 has no value for `b`"),
         (r#"[{"a": 1}, {"a": 1, "b": 1}]"#, "instance 1 has no value for `b`"),

@@ -16,7 +16,8 @@ fn files_of_no_format() {
     assert_refused(&[
         (" |", "is empty"),
         ("a,b\u{1b}[2J|1,2", r"found `a,b\u{1b}[2J`"),
-        ("[{}]", "expected a circuit"),
+        ("[{}]", "expected a Bristol"),
+        ("key\0secret", "found binary data"),
     ]);
 }
 
