@@ -62,22 +62,25 @@ fn columns(header: &Row, ports: &Ports) -> Result<Vec<Column>> {
 
 /// The delimiter and the first row that name the most ports. Whatever is above that row is a title.
 fn find_header(source: &Source, ports: &Ports) -> Result<(u8, Row)> {
-    let mut best: Option<(usize, u8, Row)> = None;
+    let mut best: Option<((usize, bool), u8, Row)> = None;
     for delimiter in DELIMITERS {
         let mut rows = Rows::new(source.text()?, delimiter);
         for _ in 0..HEADER_SEARCH {
             // Quotes may not pair up under the wrong delimiter.
             let Ok(Some(row)) = rows.next_row() else { break };
             let named = row.cells.iter().filter(|cell| ports.find(cell).is_some()).count();
-            if best.as_ref().is_none_or(|(most, ..)| named > *most) {
-                best = Some((named, delimiter, row));
+            // A title may mention every port too, but among other words.
+            let words = row.cells.iter().filter(|cell| !cell.is_empty() && !cell.starts_with('#'));
+            let score = (named, named > 0 && words.count() == named && !is_numeric(&row));
+            if best.as_ref().is_none_or(|(most, ..)| score > *most) {
+                best = Some((score, delimiter, row));
             }
         }
     }
     match best {
         None => refuse!("the file is empty, or starts with a quote that is never closed"),
         Some(_) if ports.is_empty() => refuse!("the circuit has no input ports"),
-        Some((0, _, first)) => refuse!(
+        Some(((0, _), _, first)) => refuse!(
             "expected a header that names ports ({}) between commas, semicolons or tabs, found {}",
             listed(ports.iter(), "or"),
             quoted(&first.cells.join(","))

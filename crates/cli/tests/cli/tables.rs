@@ -16,6 +16,7 @@ fn run_on(contents: impl AsRef<[u8]>) -> Outcome {
 fn every_spelling_gives_the_same_instances() {
     let texts = [
         "a,b\n1,2\n3,3",
+        "Columns, a, b\na,b\n1,2\n3,3",
         "B;A\r\n2;1\r\n;\r\n\r\n3;3;\r\n",
         "\u{feff}a\tb\r0X1\t0b10\r-1\t+3\r",
         "[draft] Sums, of a\n\"two\nlines\"\n\n, \"a\" , b \n, \"1\" ,\u{a0}2\n# later\n, a,b\n,'3,=\"3\"",

@@ -51,7 +51,7 @@ fn bristol() {
 fn blif() {
     let cases = [
         (".names a t y|11 1", "line 3: net `t` is used but undriven"),
-        (".names a t y|11 1|.names y t|0 1", "net `t` depends on itself"),
+        (".names a t y|11 1|.names y t|0 1", "line 3: net `y` depends on itself"),
         (".names y y|1 1", "line 3: net `y` depends on itself"),
         (".names a y|1 1|.names b y|1 1", "line 5: net `y` is driven twice, first on line 3"),
         (".names a b y|11 1|00 0", "line 5: the rows of one .names must all end in 1"),
