@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Noise, Result, Security, Shape};
+use crate::{Error, Noise, Result, Security, ServerKey, Shape};
 
 /// A signed decomposition into `levels` digits in base `2^base_log`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -132,6 +132,13 @@ impl Parameters {
         check_gadget("mask_gadget", literal.mask_gadget, 30, digit_bits)?;
         check_gadget("body_gadget", literal.body_gadget, 30, digit_bits)?;
         check_gadget("key_switch", literal.key_switch, 7, lwe_bits.min(31))?;
+        // A seeded key is far smaller than its expansion, so a file's length does not bound this.
+        let lengths = ServerKey::material_lengths(&Self(literal), false);
+        for (key, words) in
+            ["the bootstrapping key", "the key-switching key"].into_iter().zip(lengths)
+        {
+            require(key, words <= 1 << 29, "at most 2^29 words", words)?;
+        }
         Ok(Self(literal))
     }
 
@@ -272,11 +279,21 @@ getters!(
     message: MessageKind
 );
 
+/// [`Parameters::new`], except that a preset stays that preset when a text format has changed the
+/// last bits of its noise, as serde_json does by default.
 impl TryFrom<ParameterLiteral> for Parameters {
     type Error = Error;
 
     fn try_from(literal: ParameterLiteral) -> Result<Self> {
-        Self::new(literal)
+        let near = |a: f64, b: f64| a.to_bits().abs_diff(b.to_bits()) <= 4;
+        let mut presets = Self::PRESETS.iter().map(|(_, preset)| preset.with_order(literal.order));
+        let preset = presets.find(|preset| {
+            let ParameterLiteral { lwe_noise, ring_noise, .. } = preset.0;
+            near(lwe_noise, literal.lwe_noise)
+                && near(ring_noise, literal.ring_noise)
+                && preset.0 == ParameterLiteral { lwe_noise, ring_noise, ..literal }
+        });
+        preset.map_or_else(|| Self::new(literal), Ok)
     }
 }
 

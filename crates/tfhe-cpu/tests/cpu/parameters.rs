@@ -18,6 +18,9 @@ fn changed(preset: Parameters, change: Change) -> Result<Parameters, Error> {
 fn presets_pass_the_constructor_and_parse_back() {
     for &(name, preset) in Parameters::PRESETS {
         assert_eq!(Parameters::new(preset.literal()), Ok(preset));
+        let read_back = |ring_noise| ParameterLiteral { ring_noise, ..preset.literal() }.try_into();
+        assert_eq!(read_back(preset.ring_noise().next_down()), Ok(preset));
+        assert_ne!(read_back(preset.ring_noise() * 1.001), Ok(preset));
         assert_eq!((preset.name(), preset.check_fft()), (Some(name), Ok(())));
         for order in [Order::SwitchFirst, Order::RotateFirst] {
             assert_eq!(preset.with_order(order).to_string().parse(), Ok(preset.with_order(order)));
@@ -90,7 +93,8 @@ fn security_is_claimed_only_where_an_estimate_covers_the_set() {
 
 #[test]
 fn the_constructor_names_the_bad_field() {
-    let cases: [(&str, Change); 14] = [
+    let cases: [(&str, Change); 15] = [
+        ("the bootstrapping key", |set| (set.lwe_dimension, set.ring_degree) = (4096, 8192)),
         ("lwe_dimension", |set| set.lwe_dimension = 0),
         ("lwe_dimension", |set| set.lwe_dimension = 681),
         ("lwe_bits", |set| set.lwe_bits = 64),
