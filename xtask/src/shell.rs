@@ -1,7 +1,7 @@
 //! Running other programs.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -28,14 +28,23 @@ pub fn is_installed(program: &str) -> bool {
 pub trait Run {
     /// Runs the command on this terminal.
     fn run(&mut self) -> Result<()>;
+
+    /// Runs the command and returns its standard output.
+    fn read(&mut self) -> Result<String>;
 }
 
 impl Run for Command {
     fn run(&mut self) -> Result<()> {
+        self.stdout(Stdio::inherit()).read().map(drop)
+    }
+
+    fn read(&mut self) -> Result<String> {
         let line = echo(self);
-        let status = self.status().with_context(|| format!("cannot start `{line}`"))?;
+        let output = self.stderr(Stdio::inherit()).output();
+        let Output { status, stdout, .. } =
+            output.with_context(|| format!("cannot start `{line}`"))?;
         ensure!(status.success(), "`{line}` failed ({status})");
-        Ok(())
+        Ok(String::from_utf8(stdout)?)
     }
 }
 

@@ -4,14 +4,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::shell::{Run, cargo, root};
 use crate::tools::{has_gpu, provide_libcuda};
 
-/// The test binaries whose ignored tests need a card.
-const TESTS: &str =
-    "--package oxtorus-tests --package oxtorus --package oxtorus-ctru-prime --lib --test *";
+/// One build for the tests and the command line, which its own tests bring along.
+const BUILD: &str = "test --no-run --release --features cuda --lib --test * \
+    --package oxtorus-tests --package oxtorus --package oxtorus-ctru-prime --package oxtorus-cli \
+    --message-format json-render-diagnostics";
+
+/// The test binaries that have tests for a card and need no checkout.
+const TESTS: [&str; 3] = ["suite", "oxtorus", "kem"];
 
 /// The samples that those tests read, if the folder `shared` is beside the checkout.
 const SAMPLES: &str = "shared/tfhepp/n32";
@@ -27,14 +31,21 @@ pub fn run(arguments: &[&str]) -> Result<()> {
 
 /// Builds `target/verify`: the `oxtorus` binary, the test binaries and `run.sh`.
 pub fn bundle() -> Result<PathBuf> {
+    let mut build = cargo(BUILD);
+    provide_libcuda(&mut build)?;
+    let messages = build.read()?;
+
     let bundle = root().join("target/verify");
     if bundle.exists() {
         fs::remove_dir_all(&bundle)?;
     }
     fs::create_dir_all(bundle.join("tests"))?;
     fs::copy(root().join("xtask/verify.sh"), bundle.join("run.sh"))?;
-    copy_binaries("run --package oxtorus-cli", &bundle)?;
-    copy_binaries(&format!("test {TESTS}"), &bundle.join("tests"))?;
+    fs::copy(executable(&messages, |name| name == "oxtorus")?, bundle.join("oxtorus"))?;
+    for test in TESTS {
+        let binary = executable(&messages, |name| name.starts_with(&format!("{test}-")))?;
+        fs::copy(binary, bundle.join("tests").join(test))?;
+    }
     if let Ok(samples) = fs::read_dir(root().join("..").join(SAMPLES)) {
         fs::create_dir_all(bundle.join(SAMPLES))?;
         for sample in samples {
@@ -46,10 +57,12 @@ pub fn bundle() -> Result<PathBuf> {
     Ok(bundle)
 }
 
-/// Builds for the GPU what a cargo command would run, and copies it to `folder` instead.
-fn copy_binaries(command: &str, folder: &Path) -> Result<()> {
-    let runner = format!("target.'cfg(all())'.runner = ['install', '--strip', '-t', {folder:?}]");
-    let mut cargo = cargo(command);
-    provide_libcuda(&mut cargo)?;
-    cargo.args(["--release", "--features", "cuda", "--config", &runner]).run()
+/// The executable in cargo's JSON `messages` whose file name is `wanted`.
+fn executable(messages: &str, wanted: impl Fn(&str) -> bool) -> Result<&Path> {
+    let paths =
+        messages.split(r#""executable":""#).skip(1).filter_map(|rest| rest.split('"').next());
+    let mut paths = paths.map(Path::new);
+    let found =
+        paths.find(|path| path.file_name().is_some_and(|name| wanted(&name.to_string_lossy())));
+    found.context("cargo did not build a binary that the bundle needs")
 }
