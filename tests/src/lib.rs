@@ -12,6 +12,7 @@ pages! {
     readme: "README.md",
     library: "docs/library.md",
     integers: "docs/integers.md",
+    circuits: "docs/circuits.md",
     lookup_tables: "docs/lookup-tables.md",
     parameters: "docs/parameters.md",
     from_cufhepp: "docs/from-cufhepp.md",

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-/// More than the widest XOR that a preset's noise budget allows.
+/// As many as keep a sum within 64 bytes. Wider XORs than this would save almost nothing.
 const MOST_TERMS: usize = 14;
 
 /// A signal times 1, 2 or -1.
