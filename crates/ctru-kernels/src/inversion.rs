@@ -65,16 +65,19 @@ pub fn invert<const N: usize>(space: Workspace<N>) {
         // A swap would only negate the new g and r together, so they ignore it.
         let elimination = Elimination::<N>::new(f0, g0);
         let step = |x: u32, y: u32| (x & !swap | y & swap, elimination.apply(x, y));
-        for i in 0..run {
-            (f[i], g[i]) = step(f[i], g[i]);
-            (v[i], r[i]) = step(v[i], r[i]);
-        }
 
-        // g is divided by x, and its cancelled term wraps round as a zero. v is multiplied by x.
-        let (down, up) = (shuffle(g[0], lane() + 1), shuffle(v[run - 1], lane() + WARP - 1));
+        // The new g is divided by x, and the new v multiplied by x. In this order each coefficient
+        // lands in a register that has just come free.
+        let (down, up);
+        (f[0], down) = step(f[0], g[0]);
+        (up, r[run - 1]) = step(v[run - 1], r[run - 1]);
+        // The cancelled term of g wraps round as a zero.
+        let (down, up) = (shuffle(down, lane() + 1), shuffle(up, lane() + WARP - 1));
         for i in 1..run {
-            g[i - 1] = g[i];
-            v[run - i] = v[run - i - 1];
+            (f[i], g[i - 1]) = step(f[i], g[i]);
+        }
+        for i in (0..run - 1).rev() {
+            (v[i + 1], r[i]) = step(v[i], r[i]);
         }
         (g[run - 1], v[0]) = (down, if lane() == 0 { 0 } else { up });
     }
