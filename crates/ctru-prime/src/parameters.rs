@@ -9,6 +9,16 @@ use oxtorus_ctru_kernels::{Kernels, Scheme};
 pub trait ParameterSet: Sealed + Copy + Debug + Default + Ord + Send + Sync + 'static {
     /// The name, such as `ctru-prime-761`.
     const NAME: &'static str;
+    /// The degree of the ring.
+    const N: usize = Self::SCHEME.n;
+    /// The modulus of public keys.
+    const Q: u32 = Self::SCHEME.q;
+    /// The modulus of ciphertexts.
+    const Q2: u32 = Self::SCHEME.q2();
+    /// Small polynomials are centred binomial, within this of zero.
+    const ETA: usize = Self::SCHEME.eta;
+    /// The base-2 logarithm of the failure rate, as others report it. It was not recomputed.
+    const REPORTED_LOG2_FAILURE: f64;
     /// Length of an encoded public key.
     const PUBLIC_KEY_BYTES: usize = Self::SCHEME.public_key_bytes;
     /// Length of an encoded secret key.
@@ -46,13 +56,15 @@ impl<const BYTES: usize> Padded for [u8; BYTES] {
 }
 
 macro_rules! parameter_set {
-    ($(#[$doc:meta])* $name:ident, $n:literal, $kernels:ident, $public_key:ident, $ciphertext:ident) => {
+    ($(#[$doc:meta])* $name:ident, $n:literal, $failure:literal,
+     $kernels:ident, $public_key:ident, $ciphertext:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name;
 
         impl ParameterSet for $name {
             const NAME: &'static str = concat!("ctru-prime-", $n);
+            const REPORTED_LOG2_FAILURE: f64 = $failure;
         }
 
         impl Sealed for $name {
@@ -76,14 +88,14 @@ macro_rules! parameter_set {
 
 parameter_set! {
     /// n = 653: public keys of 994 bytes and ciphertexts of 898.
-    CtruPrime653, 653, KERNELS_653, U994, U912
+    CtruPrime653, 653, -315.35, KERNELS_653, U994, U912
 }
 parameter_set! {
     /// n = 761: public keys of 1,158 bytes and ciphertexts of 952.
-    CtruPrime761, 761, KERNELS_761, U1158, U960
+    CtruPrime761, 761, -163.54, KERNELS_761, U1158, U960
 }
 parameter_set! {
     /// n = 1277: public keys of 2,067 bytes and ciphertexts of 1,597. Its reported failure rate is
     /// only 2^-104.
-    CtruPrime1277, 1277, KERNELS_1277, U2067, U1600
+    CtruPrime1277, 1277, -103.63, KERNELS_1277, U2067, U1600
 }

@@ -57,6 +57,16 @@ fn circuits_get_checked_rows_under_the_names_of_their_files() {
 }
 
 #[test]
+fn the_kem_has_rows_of_its_own() {
+    let report = Folder::new().run("bench --params ctru-prime-653 --backend cpu --batch 5 --json");
+    let report = report.json();
+    assert_eq!(report["parameters"]["ctru-prime-653"]["q"], 4621);
+    let summary = |row: &Value| format!("{} {} {}", row["op"], row["batch"], row["wrong"]);
+    let expected = ["keygen", "encaps", "decaps"].map(|op| [1, 5].map(|n| format!("{op:?} {n} 0")));
+    assert_eq!(rows(&report).iter().map(summary).collect::<Vec<_>>(), expected.concat());
+}
+
+#[test]
 fn options_that_select_nothing_are_refused() {
     let folder = Folder::new();
     folder.run("bench --op nandy").refused("unknown operation \"nandy\"; expected one of nand,");

@@ -2,6 +2,7 @@
 
 mod circuits;
 mod client;
+mod ctru;
 mod gates;
 mod harness;
 mod integers;
@@ -113,6 +114,7 @@ impl Bench {
         for parameters in sets {
             self.time_set(&mut harness, parameters)?;
         }
+        ctru::run(&mut harness)?;
         let report = harness.finish()?;
         if self.json { report.print_json() } else { report.print_summary() }?;
         if let (Some(mut file), Some(path)) = (svg, &self.svg) {
@@ -149,7 +151,8 @@ impl Bench {
 
     fn check_ops(&self) -> Result {
         let suites = SUITES.iter().map(|suite| suite.ops);
-        let known: Vec<_> = suites.chain([stages::OPS, client::OPS]).flatten().copied().collect();
+        let known: Vec<_> =
+            suites.chain([stages::OPS, client::OPS, ctru::OPS]).flatten().copied().collect();
         match self.op.iter().find(|op| !known.iter().any(|known| op.eq_ignore_ascii_case(known))) {
             Some(op) => refuse!("unknown operation {op:?}; expected one of {}", known.join(", ")),
             None => Ok(()),
@@ -161,7 +164,10 @@ impl Bench {
         if self.params.is_empty() {
             return Ok(Parameters::PRESETS.iter().map(|&(_, set)| set).collect());
         }
-        self.params.iter().map(|name| name.parse().map_err(Failure::input)).collect()
+        let unknown =
+            |error| Failure::Input(format!("{error}; for the KEM, {}", ctru::SETS.join(", ")));
+        let names = self.params.iter().filter(|name| !ctru::is_set(name));
+        names.map(|name| name.parse().map_err(unknown)).collect()
     }
 
     fn engines(&self) -> Vec<Engine> {
