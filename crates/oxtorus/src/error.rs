@@ -14,7 +14,7 @@ use crate::{BuildError, Gate, KeyId, ReadError, SchemeError};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Each message says what was expected, what was found and what to do.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its fields")]
 pub enum Error {
@@ -141,6 +141,13 @@ impl From<DriverError> for Error {
             DriverError::OutOfMemory { .. } => Self::OutOfMemory(error.to_string()),
             _ => Self::Gpu(error.to_string()),
         }
+    }
+}
+
+/// The message, since this is what `unwrap` and a `main` that returns the error show.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
     }
 }
 

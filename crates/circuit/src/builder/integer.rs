@@ -27,19 +27,26 @@ pub type Uint<const N: usize> = Integer<N, false>;
 /// A two's complement integer of `N` bits. [`Integer`] lists its operations.
 pub type Int<const N: usize> = Integer<N, true>;
 
-/// How far to shift or rotate: a public `u32`, or a [`Uint`] of any width.
+/// How far to shift or rotate: a public Rust integer, or a [`Uint`] of any width.
 pub trait Amount: Sealed {
     #[doc(hidden)]
     fn amount_bits(self, modulus: usize) -> Vec<Bit>;
 }
 
-impl Sealed for u32 {}
+macro_rules! public_amounts {
+    ($($primitive:ty)*) => {$(
+        impl Sealed for $primitive {}
 
-impl Amount for u32 {
-    fn amount_bits(self, modulus: usize) -> Vec<Bit> {
-        routing::public_word(self as usize % modulus, modulus.ilog2() as usize + 1)
-    }
+        impl Amount for $primitive {
+            fn amount_bits(self, modulus: usize) -> Vec<Bit> {
+                let amount = (self as i128).rem_euclid(modulus as i128) as usize;
+                routing::public_word(amount, modulus.ilog2() as usize + 1)
+            }
+        }
+    )*};
 }
+
+public_amounts!(u8 u16 u32 u64 usize i32);
 
 impl<const M: usize> Amount for Uint<M> {
     fn amount_bits(self, _modulus: usize) -> Vec<Bit> {

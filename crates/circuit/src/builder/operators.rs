@@ -90,14 +90,18 @@ macro_rules! public_operands {
 
         public_operands!(@left $primitive: Add add, Sub sub, Mul mul, Div div, Rem rem);
         public_operands!(@left $primitive: BitAnd bitand, BitOr bitor, BitXor bitxor);
+        public_operands!(@left $primitive: Shl shl, Shr shr);
     )*};
     (@left $primitive:ty: $($Op:ident $op:ident),*) => {$(
         #[doc(hidden)]
-        impl<const N: usize, const SIGNED: bool> $Op<Integer<N, SIGNED>> for $primitive {
+        impl<const N: usize, const SIGNED: bool> $Op<Integer<N, SIGNED>> for $primitive
+        where
+            Integer<N, SIGNED>: $Op<Output = Integer<N, SIGNED>>,
+        {
             type Output = Integer<N, SIGNED>;
 
             fn $op(self, other: Self::Output) -> Self::Output {
-                Integer::public(self).$op(other)
+                Integer::<N, SIGNED>::public(self).$op(other)
             }
         }
     )*};

@@ -9,6 +9,10 @@ use super::{Bit, BuildError, Int, Uint, Wires};
 /// A type whose values can be written in Rust, and so be encrypted and decrypted.
 ///
 /// Integers of more than 128 bits have no such values; repack them to and from arrays of narrower ones.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a type that can be encrypted",
+    note = "name the type as a function sees it: `Enc<Uint<32>>` for a u32, `Enc<Bit>` for a bool"
+)]
 pub trait Plain: Wires {
     /// `bool` for [`Bit`], the smallest Rust integer that holds a [`Uint`] or an [`Int`], and arrays and
     /// tuples of these.

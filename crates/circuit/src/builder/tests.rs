@@ -256,7 +256,15 @@ fn widened_operands_and_casts() {
 #[test]
 fn amounts_of_other_widths_and_public_ones() {
     let body = |a: Uint<13>, by: Uint<5>| {
-        [a << by, a >> by.resize::<2>(), a << 14, a.rotate_right(u32::MAX), 100 - a]
+        [
+            a << by,
+            a >> by.resize::<2>(),
+            a << 14,
+            a.rotate_right(u32::MAX),
+            100 - a,
+            a >> 3usize,
+            (1u8 << by).resize(),
+        ]
     };
     check(body, &pairs(&edges(13), &every(5)), |row| {
         let (a, turn) = (row[0], u32::MAX % 13);
@@ -266,6 +274,8 @@ fn amounts_of_other_widths_and_public_ones() {
             a << 1,
             (a | a << 13) >> turn,
             100u128.wrapping_sub(a),
+            a >> 3,
+            1 << (row[1] % 5),
         ]
     });
 }

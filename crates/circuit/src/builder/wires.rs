@@ -19,6 +19,10 @@ pub struct Field {
 
 /// A type that a function can take, return, select or look up: [`Bit`], [`Uint`](crate::Uint),
 /// [`Int`](crate::Int), and arrays and tuples (up to twelve long) of such types.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a Bit, a Uint<N>, an Int<N>, or an array or tuple of them",
+    note = "give a public value its type, as in `Uint::<8>::from(5)` or `Bit::from(true)`"
+)]
 pub trait Wires: Copy + Sealed {
     /// The number of bits, and so of ciphertexts.
     const BITS: usize;

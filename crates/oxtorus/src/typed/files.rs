@@ -2,6 +2,7 @@
 
 use std::io::{Read, Seek, Write};
 
+use oxtorus_circuit::Field;
 use oxtorus_tfhe_cpu::Batch;
 use oxtorus_tfhe_cpu::file::Verified;
 
@@ -47,6 +48,11 @@ impl Ciphertexts {
     /// The value or batch in the ports that [`Self::insert`] would fill. Their widths must match.
     pub fn get<T: Contents + ?Sized>(&self, name: &str) -> Result<Enc<T>> {
         let fields = T::Value::fields(name);
+        for Field { name, width, .. } in &fields {
+            if self.ports[self.position(name)?].width() != *width {
+                return Err(self.wrong_ports(format!("{width} bit(s) in port {name:?}")));
+            }
+        }
         self.assemble(fields.iter().map(|field| field.name.as_str()))
     }
 
@@ -88,7 +94,7 @@ fn gather<'a>(key: &KeyTag, pieces: impl Iterator<Item = (&'a Batch, usize, usiz
 
 fn describe(widths: &[usize]) -> String {
     match widths {
-        [width] => format!("one port of {width} bits"),
+        [width] => format!("one port of {width} bit(s)"),
         [first, ..] if widths.iter().all(|width| width == first) => {
             format!("{} ports of {first} bits each", widths.len())
         }

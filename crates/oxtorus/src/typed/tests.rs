@@ -100,7 +100,7 @@ fn files_keep_values_and_check_their_type() -> Result<()> {
         Err(Error::ValueCount { expected: 1, found: 3 })
     ));
     let error = Enc::<[Uint<7>]>::from_bytes(&bytes).unwrap_err().to_string();
-    assert!(error.contains("one port of 7 bits") && error.contains("value_1_0"), "{error}");
+    assert!(error.contains("one port of 7 bit(s)") && error.contains("value_1_0"), "{error}");
 
     let seeded = client.encrypt::<Uint<64>>(u64::MAX)?.to_bytes()?;
     assert!(seeded.len() < 1000, "{} bytes", seeded.len());
@@ -128,6 +128,8 @@ fn a_saved_netlist_runs_on_saved_ports() -> Result<()> {
             results.insert_bits(port.name(), port.width(), bits.clone())?;
         }
         assert_eq!(client.decrypt(&results.get::<[Uint<5>; 2]>("z")?)?, [13, 28]);
+        let error = results.get::<[Uint<4>; 2]>("z").unwrap_err();
+        assert!(format!("{error:?}").starts_with(r#"expected 4 bit(s) in port "z_0""#), "{error}");
     }
     Ok(())
 }
