@@ -115,6 +115,8 @@ pub struct Port {
     pub name: String,
     /// Least significant first.
     pub bits: Vec<Lit>,
+    /// Whether the source means the bits as two's complement. It changes nothing that is computed.
+    pub signed: bool,
 }
 
 impl Port {
@@ -244,13 +246,19 @@ impl Netlist {
         let numbers = self.input_width..self.input_width + width;
         self.input_width = numbers.end;
         let bits: Vec<Lit> = numbers.map(|bit| self.push(Node::Input(bit as u32))).collect();
-        self.inputs.push(Port { name: name.into(), bits: bits.clone() });
+        self.inputs.push(Port { name: name.into(), bits: bits.clone(), signed: false });
         bits
     }
 
     /// Adds an output port, least significant bit first.
     pub fn add_output(&mut self, name: impl Into<String>, bits: Vec<Lit>) {
-        self.outputs.push(Port { name: name.into(), bits });
+        self.outputs.push(Port { name: name.into(), bits, signed: false });
+    }
+
+    /// Says of each input and then of each output whether it is signed.
+    pub fn set_signed(&mut self, flags: impl IntoIterator<Item = bool>) {
+        let ports = self.inputs.iter_mut().chain(&mut self.outputs);
+        ports.zip(flags).for_each(|(port, signed)| port.signed = signed);
     }
 
     /// Adds a flip-flop and returns its state. It keeps its value until [`Netlist::set_next`] connects it.

@@ -3,14 +3,18 @@
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use oxtorus::Circuit;
+use oxtorus::{Circuit, Goal};
 
 use crate::failure::{InFile, Result};
-use crate::ports::{Assignment, Ports};
+use crate::ports::{Assignment, Port, Ports};
 use crate::terminal::warn;
 
 pub fn ports_of(ports: &[oxtorus::Port]) -> Ports {
-    ports.iter().map(|port| (port.name(), port.width())).collect()
+    ports.iter().map(Port::from).collect()
+}
+
+pub fn signed_names(ports: &[oxtorus::Port]) -> impl Iterator<Item = &str> {
+    ports.iter().filter(|port| port.is_signed()).map(oxtorus::Port::name)
 }
 
 #[derive(clap::Args)]
@@ -65,5 +69,22 @@ impl CyclesOption {
             );
         }
         self.of(circuit)
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum GoalName {
+    /// The number of bootstraps
+    Area,
+    /// The longest chain of bootstraps
+    Depth,
+}
+
+impl From<GoalName> for Goal {
+    fn from(name: GoalName) -> Self {
+        match name {
+            GoalName::Area => Self::Area,
+            GoalName::Depth => Self::Depth,
+        }
     }
 }

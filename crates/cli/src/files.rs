@@ -29,7 +29,7 @@ pub fn total_width(reader: &Reader) -> usize {
 
 /// A file's ports as the printer and messages take them.
 pub fn plain_ports(ports: &[Port]) -> Vec<ports::Port> {
-    ports.iter().map(|port| ports::Port { name: port.name().into(), width: port.width() }).collect()
+    ports.iter().map(ports::Port::from).collect()
 }
 
 /// The names of a file's ports, for a message.

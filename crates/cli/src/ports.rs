@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
+use oxtorus::file;
 use oxtorus_circuit::{Value, quoted};
 
 use crate::failure::{Failure, Result, refuse};
@@ -10,10 +11,24 @@ use crate::failure::{Failure, Result, refuse};
 /// The most names that a message lists.
 const LISTED: usize = 8;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Port {
     pub name: String,
     pub width: usize,
+    pub signed: bool,
+}
+
+impl From<&oxtorus::Port> for Port {
+    fn from(port: &oxtorus::Port) -> Self {
+        Self { name: port.name().into(), width: port.width(), signed: port.is_signed() }
+    }
+}
+
+impl From<&file::Port> for Port {
+    fn from(port: &file::Port) -> Self {
+        let signed = port.encoding() == file::Encoding::Signed;
+        Self { name: port.name().into(), width: port.width(), signed }
+    }
 }
 
 impl Port {
@@ -53,10 +68,9 @@ pub struct Ports {
     folded: HashMap<String, Option<usize>>,
 }
 
-impl<S: Into<String>> FromIterator<(S, usize)> for Ports {
-    fn from_iter<I: IntoIterator<Item = (S, usize)>>(ports: I) -> Self {
-        let list: Vec<Port> =
-            ports.into_iter().map(|(name, width)| Port { name: name.into(), width }).collect();
+impl FromIterator<Port> for Ports {
+    fn from_iter<I: IntoIterator<Item = Port>>(ports: I) -> Self {
+        let list = Vec::from_iter(ports);
         let (mut exact, mut folded) = (HashMap::new(), HashMap::new());
         for (index, port) in list.iter().enumerate() {
             exact.insert(port.name.clone(), index);

@@ -11,7 +11,7 @@ enum Layout {
     /// An array with an object an instance.
     Json,
     /// A line a port, for a single instance.
-    List,
+    List { signed: Vec<bool> },
     /// A line an instance, in columns of these widths.
     Table(Vec<usize>),
 }
@@ -33,7 +33,7 @@ impl Printer {
             |(port, name): (&Port, &String)| name.chars().count().max(2 + port.width.div_ceil(4));
         let layout = match instances {
             _ if json => Layout::Json,
-            1 => Layout::List,
+            1 => Layout::List { signed: ports.iter().map(|port| port.signed).collect() },
             _ => Layout::Table(ports.iter().zip(&names).map(width).collect()),
         };
         Self { layout, names, instances, printed: 0 }
@@ -53,9 +53,9 @@ impl Printer {
                     let after = if self.printed == self.instances { "\n]" } else { "," };
                     stdout.line(format_args!("{before}  {{{}}}{after}", entries.join(", ")))?;
                 }
-                Layout::List => {
-                    for (name, value) in pairs {
-                        match value.to_u128().filter(|_| (4..=64).contains(&value.width())) {
+                Layout::List { signed } => {
+                    for ((name, value), &signed) in pairs.zip(signed) {
+                        match decimal(value, signed) {
                             Some(decimal) => {
                                 stdout.line(format_args!("{name} = {value} ({decimal})"))?
                             }
@@ -85,4 +85,12 @@ impl Printer {
             Ok(())
         }
     }
+}
+
+/// The number, unless its one digit says it already or it is too long to read.
+fn decimal(value: &Value, signed: bool) -> Option<i128> {
+    let is_negative = signed && value.bits().last() == Some(&true);
+    let is_shown = value.width() <= 64 && (value.width() >= 4 || is_negative);
+    let unsigned = value.to_u128().filter(|_| is_shown)?;
+    Some(unsigned as i128 - (i128::from(is_negative) << value.width()))
 }

@@ -105,6 +105,7 @@ fn copy_live_gates(source: &Netlist, inputs: &[Field], outputs: &[Field]) -> Net
     for field in outputs {
         copy.add_output(&field.name, output_bits.by_ref().take(field.width).collect());
     }
+    copy.set_signed(inputs.iter().chain(outputs).map(|field| field.signed));
     copy.shrink();
     copy
 }

@@ -141,7 +141,7 @@ impl<'a> Reader<'a> {
     }
 
     fn port(&self, kind: char, index: usize, net: Net) -> Bus<'a> {
-        Bus { name: format!("{kind}{index}").into(), nets: vec![net], line: self.line }
+        Bus::new(format!("{kind}{index}"), vec![net], self.line)
     }
 
     /// A binary file leaves out the latch's own literal.

@@ -82,10 +82,7 @@ impl<'a> Model<'a> {
     }
 
     fn buses(&mut self, names: &[&'a str], line: u32) -> Vec<Bus<'a>> {
-        names
-            .iter()
-            .map(|&name| Bus { name: name.into(), nets: vec![self.net(name)], line })
-            .collect()
+        names.iter().map(|&name| Bus::new(name, vec![self.net(name)], line)).collect()
     }
 
     fn read_line(&mut self, words: &[&'a str], line: u32) -> Result<()> {
@@ -175,8 +172,8 @@ impl<'a> Model<'a> {
 
     fn instance(&mut self, kind: &'a str, pins: &[&'a str], line: u32) -> Result<()> {
         let connect = |pin: &&'a str| match pin.split_once('=') {
-            Some((port, "")) => Ok(Bus { name: port.into(), nets: Vec::new(), line }),
-            Some((port, net)) => Ok(Bus { name: port.into(), nets: vec![self.net(net)], line }),
+            Some((port, "")) => Ok(Bus::new(port, Vec::new(), line)),
+            Some((port, net)) => Ok(Bus::new(port, vec![self.net(net)], line)),
             None => bail!(line, "expected `port=net`, found {}", quoted(pin)),
         };
         let connections = pins.iter().map(connect).collect::<Result<Vec<_>>>()?;

@@ -86,11 +86,8 @@ fn total_width(widths: &[usize], wires: usize, line: u32) -> Result<usize> {
 
 fn ports(prefix: &str, widths: &[usize], first_wire: usize, line: u32) -> Vec<Bus<'static>> {
     let mut nets = FIRST_WIRE + first_wire..;
-    let port = |(i, &width)| Bus {
-        name: format!("{prefix}{i}").into(),
-        nets: nets.by_ref().take(width).collect(),
-        line,
-    };
+    let port =
+        |(i, &width)| Bus::new(format!("{prefix}{i}"), nets.by_ref().take(width).collect(), line);
     widths.iter().enumerate().map(port).collect()
 }
 

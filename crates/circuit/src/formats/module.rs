@@ -27,6 +27,13 @@ pub struct Bus<'a> {
     pub name: Cow<'a, str>,
     pub nets: Vec<Net>,
     pub line: u32,
+    pub signed: bool,
+}
+
+impl<'a> Bus<'a> {
+    pub fn new(name: impl Into<Cow<'a, str>>, nets: Vec<Net>, line: u32) -> Self {
+        Self { name: name.into(), nets, line, signed: false }
+    }
 }
 
 /// A use of another module.

@@ -1,7 +1,5 @@
 //! Turns a file's port declarations into ports.
 
-use std::borrow::Cow;
-
 use hashbrown::HashMap;
 
 use super::error::bail;
@@ -58,8 +56,7 @@ fn join_bits(bits: Vec<Bus>) -> Vec<Bus> {
         if members.windows(2).all(|pair| pair[0].0 + 1 == pair[1].0) {
             members.iter().for_each(|&(_, position)| joined[position] = true);
             let nets = members.iter().map(|&(_, position)| bits[position].nets[0]).collect();
-            ports[first] =
-                Some(Bus { name: Cow::Owned(name.to_owned()), nets, line: bits[first].line });
+            ports[first] = Some(Bus::new(name.to_owned(), nets, bits[first].line));
         }
     }
     let places = bits.into_iter().zip(ports).zip(joined);

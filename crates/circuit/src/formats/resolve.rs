@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::error::bail;
-use super::module::{Module, Net, ONE, check_size};
+use super::module::{Bus, Module, Net, ONE, check_size};
 use super::ports::{self, Naming};
 use super::{ReadError, Result, quoted};
 use crate::{Lit, Netlist, Node};
@@ -48,10 +48,10 @@ pub fn resolve(mut module: Module, naming: Naming) -> Result<Netlist> {
 
     let clock = find_clock(&module, inputs.iter().flat_map(|port| port.nets.iter().copied()))?;
     let mut sorter = Sorter::new(&module, clock);
+    let is_clock = |port: &Bus| clock.is_some_and(|clock| port.nets == [clock]);
     for port in &inputs {
-        let is_clock = clock.is_some_and(|clock| port.nets == [clock]);
         // A clock that is one bit of a wider port stays in it, unread.
-        let bits = if is_clock {
+        let bits = if is_clock(port) {
             vec![Lit::FALSE]
         } else {
             sorter.netlist.add_input(&*port.name, port.nets.len())
@@ -78,6 +78,8 @@ pub fn resolve(mut module: Module, naming: Naming) -> Result<Netlist> {
         sorter.netlist.add_output(&*port.name, bits);
     }
     let mut netlist = sorter.netlist;
+    let ports = inputs.iter().filter(|port| !is_clock(port)).chain(&outputs);
+    netlist.set_signed(ports.map(|port| port.signed));
     netlist.set_source_gates(module.source_gates);
     netlist.shrink();
     Ok(netlist)

@@ -46,9 +46,10 @@ impl Netlist {
                 } else {
                     format!(r#","name":{}"#, json!(port.name))
                 };
+                let signed = if port.signed { r#","signed":1"# } else { "" };
                 let bits: Vec<String> = port.bits.iter().copied().map(bit).collect();
                 format!(
-                    r#"{}:{{"direction":"{direction}","bits":[{}]{name}}}"#,
+                    r#"{}:{{"direction":"{direction}","bits":[{}]{name}{signed}}}"#,
                     json!(key),
                     bits.join(",")
                 )

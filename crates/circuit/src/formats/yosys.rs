@@ -94,6 +94,8 @@ struct Attributes {
 struct Port {
     direction: Direction,
     bits: Vec<Bit>,
+    #[serde(default)]
+    signed: Constant,
     /// Our own addition: the name of an output whose key an input has taken.
     name: Option<String>,
 }
@@ -155,7 +157,7 @@ impl<'a> Builder<'a> {
             Bit::Constant(value) => [ZERO, ONE][usize::from(value)],
             Bit::Net(number) => *self.nets.entry(number).or_insert_with(|| self.module.add_nets(1)),
         };
-        Bus { name, nets: bits.iter().map(net).collect(), line: 0 }
+        Bus::new(name, bits.iter().map(net).collect(), 0)
     }
 
     fn add_cell(&mut self, source: CellSource<'a>) -> Result<()> {
@@ -212,6 +214,7 @@ impl<'a> Source<'a> {
         }
         for (Text(key), port) in ports {
             let bus = builder.bus(port.name.map_or(key.clone(), Cow::Owned), &port.bits);
+            let bus = Bus { signed: port.signed.is_set(), ..bus };
             match port.direction {
                 Direction::Input => builder.module.inputs.push(bus),
                 Direction::Output => builder.module.outputs.push(bus),

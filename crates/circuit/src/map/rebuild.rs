@@ -53,6 +53,8 @@ impl Netlist {
         for port in self.outputs() {
             copy.add_output(&port.name, port.bits.iter().map(|&bit| new(&lits, bit)).collect());
         }
+        let kept = self.inputs().iter().enumerate().filter(|&(index, _)| public(index).is_none());
+        copy.set_signed(kept.map(|(_, port)| port).chain(self.outputs()).map(|port| port.signed));
         copy.shrink();
         copy
     }

@@ -57,7 +57,7 @@ impl Decrypt {
 
 fn printed(port: &Port) -> ports::Port {
     let bits = if port.encoding() == Encoding::SmallInts { SMALL_INT_BITS } else { 1 };
-    ports::Port { name: port.name().into(), width: port.width() * bits }
+    ports::Port { width: port.width() * bits, ..port.into() }
 }
 
 /// The bits of a port's values, end to end.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use oxtorus::file::{Key, Writer};
 use oxtorus::{Ciphertexts, Circuit, Value};
 
-use crate::circuit::ports_of;
+use crate::circuit::{ports_of, signed_names};
 use crate::failure::{InFile, Result};
 use crate::files::{CHUNK_BYTES, instances_in, wrong_kind};
 use crate::inputs::{Coverage, InputOptions};
@@ -44,7 +44,8 @@ impl Encrypt {
         let inputs = self.inputs.open(&ports, coverage)?;
         let given: Vec<_> = inputs.given().iter().map(|&index| &ports[index]).collect();
 
-        let mut writer = Writer::create(&self.out, inputs.count())?;
+        let mut writer =
+            Writer::create(&self.out, inputs.count())?.with_signed(signed_names(circuit.inputs()));
         let width = given.iter().map(|port| port.width).sum();
         inputs.for_each_chunk(instances_in(CHUNK_BYTES, key.parameters(), width), |instances| {
             let columns: Vec<_> = (0..given.len()).map(|port| column(instances, port)).collect();

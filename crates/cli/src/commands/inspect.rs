@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
-use oxtorus::{Goal, Port};
 use serde::Serialize;
 
-use crate::circuit::{CyclesOption, PublicOption};
+use crate::circuit::{CyclesOption, GoalName, PublicOption};
 use crate::failure::Result;
 use crate::files::is_key_or_ciphertexts;
 use crate::options::{ParamsOption, warn_if_weak};
+use crate::ports::Port;
 use crate::terminal::{Stdout, columns, power_of_two};
 
 /// Show a circuit's ports and what it costs to run, or check and describe a key or ciphertexts
@@ -20,18 +20,18 @@ pub struct Inspect {
     cycles: CyclesOption,
     #[command(flatten)]
     params: ParamsOption,
-    /// Show the mapping with the fewest levels, in place of that with the fewest bootstraps
-    #[arg(long)]
-    shallow: bool,
+    /// What the mapping keeps small
+    #[arg(long, value_enum, default_value = "area")]
+    goal: GoalName,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
-    inputs: Vec<PortEntry<'a>>,
-    outputs: Vec<PortEntry<'a>>,
+struct Report {
+    inputs: Vec<Port>,
+    outputs: Vec<Port>,
     gates: usize,
     flip_flops: usize,
     params: String,
@@ -43,16 +43,6 @@ struct Report<'a> {
     log2_failure: f64,
 }
 
-#[derive(Serialize)]
-struct PortEntry<'a> {
-    name: &'a str,
-    width: usize,
-}
-
-fn entries(ports: &[Port]) -> Vec<PortEntry<'_>> {
-    ports.iter().map(|port| PortEntry { name: port.name(), width: port.width() }).collect()
-}
-
 impl Inspect {
     pub fn execute(self) -> Result {
         if is_key_or_ciphertexts(&self.file) {
@@ -60,11 +50,11 @@ impl Inspect {
         }
         let (circuit, set) = (self.public.load(&self.file)?.circuit, self.params.params);
         warn_if_weak(set);
-        let mapped = circuit.map(set, if self.shallow { Goal::Depth } else { Goal::Area });
+        let mapped = circuit.map(set, self.goal.into());
         let cycles = self.cycles.of(&circuit);
         let report = Report {
-            inputs: entries(circuit.inputs()),
-            outputs: entries(circuit.outputs()),
+            inputs: circuit.inputs().iter().map(Port::from).collect(),
+            outputs: circuit.outputs().iter().map(Port::from).collect(),
             gates: circuit.source_gates(),
             flip_flops: circuit.flip_flops(),
             params: set.to_string(),
@@ -77,14 +67,14 @@ impl Inspect {
     }
 }
 
-impl Report<'_> {
+impl Report {
     fn text(&self) -> String {
         let mut rows = Vec::new();
         for (label, ports) in [("input", &self.inputs), ("output", &self.outputs)] {
-            let bits = |width| if width == 1 { "1 bit".into() } else { format!("{width} bits") };
-            rows.extend(
-                ports.iter().map(|port| (label, format!("{} ({})", port.name, bits(port.width)))),
-            );
+            rows.extend(ports.iter().map(|Port { name, width, signed }| {
+                let unit = if *width == 1 { "bit" } else { "bits" };
+                (label, format!("{name} ({width} {unit}{})", if *signed { ", signed" } else { "" }))
+            }));
         }
         let (per_cycle, run) = match (self.flip_flops, self.cycles) {
             (0, _) => ("", "one run".into()),

@@ -45,24 +45,15 @@ impl Run {
         let loaded = self.public.load(&self.circuit)?;
         let inputs = self.inputs.open(&loaded.ports, Coverage::AllBut(&loaded.public))?;
         let circuit = &loaded.circuit;
-        let cycles = self.cycles.for_circuit(circuit);
         let mut printer = Printer::new(&ports_of(circuit.outputs()), inputs.count(), self.json);
         warn_if_weak(self.params.params);
-        if self.plain {
-            self.in_the_clear(circuit, &inputs, cycles, &mut printer)?;
-        } else {
-            self.encrypted(circuit, &inputs, cycles, &mut printer)?;
-        }
+        let evaluate = if self.plain { Self::in_the_clear } else { Self::encrypted };
+        evaluate(&self, circuit, &inputs, &mut printer)?;
         printer.finish()
     }
 
-    fn in_the_clear(
-        &self,
-        circuit: &Circuit,
-        inputs: &Inputs,
-        cycles: usize,
-        printer: &mut Printer,
-    ) -> Result {
+    fn in_the_clear(&self, circuit: &Circuit, inputs: &Inputs, printer: &mut Printer) -> Result {
+        let cycles = self.cycles.for_circuit(circuit);
         note("evaluating in the clear on the CPU");
         let mapped = circuit.map(self.params.params, Goal::Area);
         in_chunks(inputs, chunk_size(circuit, inputs), printer, |columns, _, _| {
@@ -72,13 +63,8 @@ impl Run {
         })
     }
 
-    fn encrypted(
-        &self,
-        circuit: &Circuit,
-        inputs: &Inputs,
-        cycles: usize,
-        printer: &mut Printer,
-    ) -> Result {
+    fn encrypted(&self, circuit: &Circuit, inputs: &Inputs, printer: &mut Printer) -> Result {
+        let cycles = self.cycles.for_circuit(circuit);
         let client = ClientKey::generate(self.params.params)?;
         let chunk = chunk_size(circuit, inputs);
         let plan = self.backend.evaluator(&client.server_key())?.compile_for(circuit, chunk)?;

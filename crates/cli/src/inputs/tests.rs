@@ -5,9 +5,11 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::ports::Port;
 
 fn instances(text: String) -> Result<Vec<Given>> {
-    let (ports, mut found) = (Ports::from_iter([("a", 16), ("b;\"x\",", 64)]), Vec::new());
+    let port = |name: &str, width| Port { name: name.into(), width, signed: false };
+    let (ports, mut found) = (Ports::from_iter([port("a", 16), port("b;\"x\",", 64)]), Vec::new());
     read(&Source::Piped(text.into()), &ports, &mut |instance| {
         found.push(instance);
         Ok(())

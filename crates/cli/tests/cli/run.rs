@@ -24,6 +24,27 @@ fn results_print_as_a_list_a_table_or_json() {
 }
 
 #[test]
+fn signed_ports_print_with_their_sign_in_every_command() {
+    let folder = Folder::new();
+    let port =
+        |direction, signed| json!({"direction": direction, "bits": [2, 3, 4, 5], "signed": signed});
+    let ports = json!({
+        "a": {"direction": "input", "bits": [6]}, "b": port("input", 1), "s": port("output", 1), "u": port("output", 0),
+    });
+    folder.write("c.json", json!({"modules": {"m": {"ports": ports}}}).to_string());
+    let expected = "s = 0xa (-6)\nu = 0xa (10)\n";
+    assert_eq!(folder.run("run c.json --public a=0 --set b=-6 --plain").success(), expected);
+    assert!(folder.run("inspect c.json --public a=0").success().contains("b (4 bits, signed)"));
+    let step =
+        |arguments| folder.run(&format!("{arguments} --allow-insecure")).success().to_owned();
+    step("keygen --out . --params toy");
+    step("encrypt c.json --key client.key --set a=0 --set b=-6 -o in.ct");
+    step("eval c.json in.ct --key server.key --backend cpu -o out.ct");
+    assert_eq!(step("decrypt in.ct --key client.key"), "a = 0x0\nb = 0xa (-6)\n");
+    assert_eq!(step("decrypt out.ct --key client.key"), expected);
+}
+
+#[test]
 fn public_inputs_are_folded_away() {
     let folder = Folder::new();
     let sum = folder.run(&format!("run adder.blif --public a=2 --set b=3 {TOY}"));
@@ -150,7 +171,10 @@ fn a_closed_pipe_causes_no_panic() {
 fn inspect_reports_ports_and_cost() {
     let folder = Folder::new();
     let report = folder.run("inspect adder.blif --json").json();
-    assert_eq!(report["inputs"], json!([{"name": "a", "width": 2}, {"name": "b", "width": 2}]));
+    assert_eq!(
+        report["inputs"],
+        json!([{"name": "a", "width": 2, "signed": false}, {"name": "b", "width": 2, "signed": false}])
+    );
     assert_eq!([&report["gates"], &report["bootstraps"], &report["depth"]], [4, 4, 2]);
     let failure = |cycles| {
         folder.run(&format!("inspect counter.blif --json --cycles {cycles}")).json()["log2_failure"]

@@ -17,11 +17,15 @@ const PORTS_SHOWN: usize = 8;
 pub struct Port {
     name: String,
     width: usize,
+    signed: bool,
 }
 
 impl Port {
     pub(super) fn list(ports: &[oxtorus_circuit::Port]) -> Arc<[Self]> {
-        ports.iter().map(|port| Self { name: port.name.clone(), width: port.width() }).collect()
+        ports
+            .iter()
+            .map(|port| Self { name: port.name.clone(), width: port.width(), signed: port.signed })
+            .collect()
     }
 
     /// The name, spelt as in the circuit's file.
@@ -32,6 +36,11 @@ impl Port {
     /// The number of bits.
     pub fn width(&self) -> usize {
         self.width
+    }
+
+    /// Whether the circuit declares it as two's complement. That changes only how a value is shown.
+    pub fn is_signed(&self) -> bool {
+        self.signed
     }
 
     pub(super) fn check(&self, value: &Value) -> Result<()> {

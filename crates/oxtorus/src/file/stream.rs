@@ -1,5 +1,6 @@
 //! Files of ciphertexts, a few instances at a time.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use oxtorus_tfhe_cpu::file::{
 };
 use oxtorus_tfhe_cpu::{ParameterLiteral, encode_bit, tfhepp};
 
-use super::{FileError, Kind, Port, Summary, naming, open};
+use super::{Encoding, FileError, Kind, Port, Summary, naming, open};
 use crate::ciphertexts::{Values, describe};
 use crate::key::KeyTag;
 use crate::{Ciphertexts, ClientKey, Error, Keyed, Result};
@@ -158,6 +159,7 @@ pub struct Writer {
     instances: usize,
     checkpoint: Option<Checkpoint>,
     state: State,
+    signed: HashSet<String>,
 }
 
 enum State {
@@ -171,7 +173,13 @@ impl Writer {
     pub fn create(path: impl AsRef<Path>, instances: usize) -> Result<Self> {
         let path = path.as_ref();
         let file = naming(path, || Ok(AtomicFile::sparing_keys(path)?))?;
-        Ok(Self { path: path.to_owned(), instances, checkpoint: None, state: State::Created(file) })
+        Ok(Self {
+            path: path.to_owned(),
+            instances,
+            checkpoint: None,
+            signed: HashSet::new(),
+            state: State::Created(file),
+        })
     }
 
     /// [`Self::create`] for the flip-flops of a run that has come as far as `checkpoint`.
@@ -181,6 +189,12 @@ impl Writer {
         checkpoint: Checkpoint,
     ) -> Result<Self> {
         Ok(Self { checkpoint: Some(checkpoint), ..Self::create(path, instances)? })
+    }
+
+    /// Records the ports of bits that have these names as [`Encoding::Signed`].
+    #[must_use]
+    pub fn with_signed<'a>(self, ports: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { signed: ports.into_iter().map(String::from).collect(), ..self }
     }
 
     /// Appends instances, with whole masks. No port may be noisier than in the first chunk.
@@ -221,6 +235,12 @@ impl Writer {
         encrypter: Option<&ClientKey>,
         write: impl FnOnce(&mut CiphertextWriter<AtomicFile>) -> Result<(), FileError>,
     ) -> Result<()> {
+        let ports = &mut ports.to_vec();
+        for Port(port) in ports.iter_mut().filter(|port| self.signed.contains(port.name())) {
+            if port.encoding == Encoding::Unsigned {
+                port.encoding = Encoding::Signed;
+            }
+        }
         let state = std::mem::replace(&mut self.state, State::Failed);
         self.state = naming(&self.path, || {
             let mut file = match state {

@@ -108,11 +108,13 @@ fn the_writer_keeps_any_port_name() {
     let majority = netlist.maj(x[0], !x[1], odd);
     netlist.add_output("x", vec![!majority, Lit::TRUE, !x[0]]);
     netlist.add_output("x_out", vec![odd]);
+    netlist.set_signed([false, false, true, false]);
     let mut bytes = Vec::new();
     netlist.write(&mut bytes).unwrap();
     let copy = Netlist::parse(&bytes).unwrap();
     assert_eq!(signature(copy.inputs()), signature(netlist.inputs()));
     assert_eq!(signature(copy.outputs()), "x:3 x_out:1");
+    assert_eq!(Vec::from_iter(copy.outputs().iter().map(|port| port.signed)), [true, false]);
     for i in 0..8 {
         assert_eq!(run(&copy, &[i % 4, i / 4], 1), run(&netlist, &[i % 4, i / 4], 1));
     }

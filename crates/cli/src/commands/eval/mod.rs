@@ -8,12 +8,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use oxtorus::file::{Reader, Writer};
-use oxtorus::{Ciphertexts, Circuit, Evaluator, Goal, PublicKey, ServerKey};
+use oxtorus::{Ciphertexts, Circuit, Evaluator, PublicKey, ServerKey};
 
 use self::checkpoint::Checkpoints;
 use self::pass::Passes;
 use self::sources::{Rename, Source, Sources};
-use crate::circuit::{CyclesOption, Loaded, PublicOption};
+use crate::circuit::{CyclesOption, GoalName, Loaded, PublicOption, signed_names};
 use crate::failure::{InFile, Result};
 use crate::files::{CHUNK_BYTES, bind, instances_in};
 use crate::options::{BackendOptions, InsecureOption};
@@ -62,14 +62,6 @@ pub struct Eval {
     insecure: InsecureOption,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum GoalName {
-    /// The number of bootstraps
-    Area,
-    /// The longest chain of bootstraps
-    Depth,
-}
-
 impl Eval {
     pub fn execute(self) -> Result {
         let (key, sources) = self.open_files()?;
@@ -80,15 +72,16 @@ impl Eval {
         // Whatever can be refused is refused before the long work starts.
         let rerandomizer = self.rerandomizer(&key)?;
         let mut checkpoints = self.checkpoints(&circuit, &sources, &key)?;
-        let mut writer = Writer::create(&self.out, sources.instances())?;
+        let mut writer = Writer::create(&self.out, sources.instances())?
+            .with_signed(signed_names(circuit.outputs()));
 
         let evaluator = self.backend.evaluator(&key)?;
         let chunk = chunk_size(&evaluator, &circuit, &sources);
-        let mapped = |goal| circuit.map(key.parameters(), goal);
         let plan = match self.goal {
             None => evaluator.compile_for(&circuit, chunk),
-            Some(GoalName::Area) => evaluator.compile_mapped(&mapped(Goal::Area), chunk),
-            Some(GoalName::Depth) => evaluator.compile_mapped(&mapped(Goal::Depth), chunk),
+            Some(goal) => {
+                evaluator.compile_mapped(&circuit.map(key.parameters(), goal.into()), chunk)
+            }
         }?;
 
         let left = cycles - checkpoints.as_ref().map_or(0, Checkpoints::cycles);

@@ -84,7 +84,7 @@ impl Sources {
                 let targets: Vec<usize> =
                     names.iter().filter_map(|name| positions.get(name).copied()).collect();
                 if targets.is_empty() {
-                    left_over.push(Port { name: port.name().into(), width: port.width() });
+                    left_over.push(Port::from(port));
                 }
                 for at in targets {
                     let (input, name) = (&inputs[at], quoted(&inputs[at].name));
