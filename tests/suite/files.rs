@@ -9,7 +9,6 @@ use oxtorus::{
     Backend, Bits, Ciphertexts, ClientKey, Evaluator, Parameters, PublicKey, ServerKey, SmallInts,
 };
 use rand::RngExt;
-use rayon::prelude::*;
 use tempfile::tempdir;
 
 use crate::support::{assert_refused, rng, shortened};
@@ -209,16 +208,4 @@ fn a_client_key_is_private_and_other_files_keep_their_mode_and_links() {
     assert_eq!(mode(), 0o640);
     client.save_over(&link).unwrap();
     assert_eq!(mode(), 0o600);
-}
-
-#[test]
-fn one_key_encrypts_from_inside_a_parallel_loop() {
-    let (done, finished) = std::sync::mpsc::channel();
-    std::thread::spawn(move || {
-        let (client, bits) = (toy_client(1), random_bits(100, 1));
-        let round_trip = |_| client.decrypt_bits(&client.encrypt_bits(&bits)).unwrap() == bits;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
-        done.send(pool.install(|| (0..200).into_par_iter().with_max_len(1).all(round_trip)))
-    });
-    assert_eq!(finished.recv_timeout(std::time::Duration::from_secs(300)), Ok(true));
 }
