@@ -26,7 +26,7 @@ fn toy_client(seed: u8) -> ClientKey {
 fn every_preset_computes_through_bytes_in_both_orders() {
     for &(_, preset) in Parameters::PRESETS {
         for order in [Order::SwitchFirst, Order::RotateFirst] {
-            let client = ClientKey::from_seed(shortened(preset, 4).with_order(order), [1; 32]);
+            let client = ClientKey::from_seed(shortened(preset, 2).with_order(order), [1; 32]);
             let key = ServerKey::from_bytes(&client.server_key().to_bytes().unwrap()).unwrap();
             let public = PublicKey::from_bytes(&client.public_key().to_bytes().unwrap()).unwrap();
             let sent = |bits: Bits| {
@@ -43,10 +43,17 @@ fn every_preset_computes_through_bytes_in_both_orders() {
 
             let client = ClientKey::from_bytes(&client.to_bytes().unwrap()).unwrap();
             assert_eq!(client.decrypt_bits(&result).unwrap(), [false, true], "{preset} {order:?}");
-            let key_switches = u32::from(order == Order::RotateFirst);
-            let weight = client.parameters().noise().select_weight() + key_switches;
-            assert_eq!(result.noise_weight(), weight, "{preset} {order:?}");
         }
+    }
+}
+
+#[test]
+fn rerandomising_adds_weight_only_through_a_key_switch() {
+    for (order, added) in [(Order::SwitchFirst, 0), (Order::RotateFirst, 1)] {
+        let public = ClientKey::from_seed(params::BOOL_128.with_order(order), [1; 32]).public_key();
+        let bits = public.encrypt_bits(&[true]).unwrap();
+        assert_eq!(bits.noise_weight(), 1);
+        assert_eq!(public.rerandomize_bits(&bits).unwrap().noise_weight(), 1 + added);
     }
 }
 

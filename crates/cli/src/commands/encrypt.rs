@@ -40,7 +40,7 @@ impl Encrypt {
         self.insecure.check(key.parameters())?;
         let circuit = Circuit::load(&self.circuit).in_file(&self.circuit)?;
         let ports = ports_of(circuit.inputs());
-        let coverage = if self.partial { Coverage::Partial } else { Coverage::AllBut(&[]) };
+        let coverage = if self.partial { Coverage::Partial } else { Coverage::AllUnlessPartial };
         let inputs = self.inputs.open(&ports, coverage)?;
         let given: Vec<_> = inputs.given().iter().map(|&index| &ports[index]).collect();
 

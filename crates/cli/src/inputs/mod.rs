@@ -33,6 +33,8 @@ pub struct InputOptions {
 pub enum Coverage<'a> {
     /// All but these, which have one from elsewhere.
     AllBut(&'a [usize]),
+    /// All, in a command that offers `--partial`.
+    AllUnlessPartial,
     /// At least one.
     Partial,
 }
@@ -63,22 +65,24 @@ impl InputOptions {
             inputs.file = Some(source);
         }
         inputs.given = (0..ports.len()).filter(|&index| is_given[index]).collect();
-        match coverage {
+        let (others, hint) = match coverage {
             Coverage::Partial if inputs.given.is_empty() => {
                 refuse!("no port has a value; use --set or --inputs")
             }
-            Coverage::Partial => {}
-            Coverage::AllBut(others) => {
-                others.iter().try_for_each(|&index| ports.claim(&mut is_given, index))?;
-                let missing =
-                    ports.iter().zip(&is_given).filter(|(_, given)| !**given).map(|(port, _)| port);
-                let missing = listed(missing, "and");
-                if !missing.is_empty() {
-                    refuse!(
-                        "no value for {missing}; give each input with --set PORT=VALUE or in an --inputs file"
-                    );
-                }
+            Coverage::Partial => return Ok(inputs),
+            Coverage::AllBut(others) => (others, ""),
+            Coverage::AllUnlessPartial => {
+                (&[][..], ", or pass --partial to leave it to another party or to `eval --public`")
             }
+        };
+        others.iter().try_for_each(|&index| ports.claim(&mut is_given, index))?;
+        let missing =
+            ports.iter().zip(&is_given).filter(|(_, given)| !**given).map(|(port, _)| port);
+        let missing = listed(missing, "and");
+        if !missing.is_empty() {
+            refuse!(
+                "no value for {missing}; give each input with --set PORT=VALUE or in an --inputs file{hint}"
+            );
         }
         Ok(inputs)
     }

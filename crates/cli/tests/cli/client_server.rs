@@ -65,7 +65,9 @@ fn the_server_holds_no_secret() {
 fn parties_join_their_ports_and_one_instance_serves_all() {
     let folder = Folder::with_keys();
     folder.write("a.csv", "a\n0\n1\n3\n");
-    folder.toy("encrypt adder.blif --key k/public.key --inputs a.csv -o a.ct").refused("`b`");
+    folder
+        .toy("encrypt adder.blif --key k/public.key --inputs a.csv -o a.ct")
+        .refused("pass --partial");
     folder.toy("encrypt adder.blif --key k/public.key --inputs a.csv --partial -o a.ct").success();
     folder.encrypt("adder.blif --set b=2 --partial -o b.ct");
     let sums = json!([{"sum": "0x2"}, {"sum": "0x3"}, {"sum": "0x5"}]);
@@ -117,6 +119,7 @@ fn wrong_ports_are_refused() {
     ] {
         folder.eval(&format!("adder.blif {arguments} -o out.ct")).refused(message);
     }
+    folder.eval("both.ct adder.blif -o out.ct").refused("both.ct: expected a circuit first");
     assert!(!folder.path("out.ct").exists());
 }
 
@@ -134,7 +137,7 @@ fn wrong_keys_are_refused() {
         (eval, "k/client.key", "k/client.key: expected a server key, found a client key"),
         (eval, "k/server.key --rerandomize other/public.key", "other/public.key: expected"),
         (eval, "absent.key", "absent.key: cannot read it"),
-        (eval, "k", "k: cannot read it"),
+        (eval, "k", "k: expected a file, found a folder"),
         (encrypt, "k/server.key", "expected a client key or a public key, found a server key"),
         (encrypt, "in.ct", "expected a key, found ciphertexts"),
         ("decrypt in.ct", "other/client.key", "in.ct: expected ciphertexts of key"),

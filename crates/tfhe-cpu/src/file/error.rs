@@ -9,6 +9,10 @@ use super::{Kind, MAGIC, VERSION};
 pub enum FileError {
     #[error("cannot read it: {0}")]
     Read(io::Error),
+    #[error(
+        "expected a file, found a folder; name the file in it, such as client.key or server.key"
+    )]
+    Folder,
     #[error("cannot create it: {0}")]
     Create(io::Error),
     #[error("cannot write it: {0}; what was at that path is unchanged")]

@@ -22,8 +22,6 @@ const ENCODINGS: [Encoding; 3] = [Encoding::Unsigned, Encoding::Signed, Encoding
 
 /// The most instances, or the widest port, of a file that holds no ciphertext.
 const EMPTY_LIMIT: usize = 1 << 20;
-/// A seed stands for n words in each row of a key-switching key, so its length bounds little.
-const EXPANSION_LIMIT: u64 = 1 << 31;
 
 /// What a file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -200,15 +198,6 @@ impl Header {
             Kind::PublicKey => Content::PublicKey(MaskSeed(fields.array()?)),
             _ => Content::Ciphertexts(Layout::read(fields, kind == Kind::Checkpoint)?),
         };
-        let seeded_key = matches!(content, Content::ServerKey(Some(_)) | Content::PublicKey(_));
-        let expanded =
-            parameters.key_switch_key_rows() as u64 * parameters.small_shape().bytes() as u64;
-        if seeded_key && expanded > EXPANSION_LIMIT {
-            return Err(FileError::Invalid(format!(
-                "expected a key-switching key that expands to at most {EXPANSION_LIMIT} bytes, \
-                 found {expanded}"
-            )));
-        }
         match fields.remaining() {
             0 => Ok(Self { parameters, id, content }),
             extra => Err(FileError::Invalid(format!(

@@ -22,6 +22,9 @@ enum Inner {
 impl Source {
     /// Opens `path`.
     pub fn open(path: &Path) -> Result<Self, FileError> {
+        if path.is_dir() {
+            return Err(FileError::Folder);
+        }
         let open = || {
             let mut file = File::open(path)?;
             if file.metadata()?.is_file() {

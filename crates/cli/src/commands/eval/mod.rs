@@ -14,8 +14,8 @@ use self::checkpoint::Checkpoints;
 use self::pass::Passes;
 use self::sources::{Rename, Source, Sources};
 use crate::circuit::{CyclesOption, GoalName, Loaded, PublicOption, signed_names};
-use crate::failure::{InFile, Result};
-use crate::files::{CHUNK_BYTES, bind, instances_in};
+use crate::failure::{InFile, Result, refuse};
+use crate::files::{CHUNK_BYTES, bind, instances_in, is_key_or_ciphertexts};
 use crate::options::{BackendOptions, InsecureOption};
 use crate::terminal::warn;
 
@@ -106,6 +106,12 @@ impl Eval {
 
     /// The key, turned to the level at which the first file's ciphertexts live, and the files.
     fn open_files(&self) -> Result<(ServerKey, Vec<Source>)> {
+        if is_key_or_ciphertexts(&self.circuit) {
+            let file = self.circuit.display();
+            refuse!(
+                "{file}: expected a circuit first, found a key or ciphertexts; those come after it"
+            );
+        }
         let open = |path: &PathBuf| Ok(Source { reader: Reader::open(path)?, path: path.clone() });
         let mut sources = self.files.iter().map(open).collect::<Result<Vec<_>>>()?;
         let mut key = ServerKey::load(&self.key)?;
