@@ -56,9 +56,10 @@ fn assert_alike(found: &Path, reference: &Path) {
     }
 }
 
-/// Latches go through their Verilog models, because `async2sync` alone lets them forget a reset.
+/// Latches are made plain first, because `async2sync` lets them forget a reset, unlike their models.
 const TO_AIGER: &str = "techmap -map +/simcells.v -autoproc t:$_*MUX* t:$_AOI* t:$_OAI* t:$_DLATCH* \
-    t:$_SR_*; async2sync; dffunmap; formalff -clk2ff; techmap; aigmap; setundef -zero -init; \
+    t:$_SR_*; techmap; setundef -zero -init; dfflegalize -cell $_DLATCH_P_ 01 t:$_DLATCH*; \
+    async2sync; dffunmap; formalff -clk2ff; techmap; aigmap; setundef -zero -init; \
     opt_clean; write_aiger -symbols reference.aig";
 
 #[test]
