@@ -16,7 +16,6 @@ use rand::{RngExt, SeedableRng};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Platform {
     Cpu,
-    #[cfg_attr(not(feature = "emulate"), expect(dead_code))]
     Emulated,
     Card,
 }
