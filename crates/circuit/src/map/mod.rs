@@ -2,12 +2,13 @@
 //!
 //! `cuts` and `forms` list the ways to compute each node, `cover` chooses among them, `emit` turns
 //! the choice into gates and enforces the limits, `collapse` merges gates further, and `schedule`
-//! orders them. [`Sum`] says what one bootstrap can do.
+//! orders them. `flatten` restructures a netlist for depth. [`Sum`] says what one bootstrap can do.
 
 mod collapse;
 mod cover;
 mod cuts;
 mod emit;
+mod flatten;
 mod forms;
 mod mapped;
 mod noise;
@@ -33,6 +34,12 @@ pub use self::schedule::{CostModel, Schedule, Slots};
 pub use self::sum::{Sum, Term};
 use crate::{FlipFlop, Lit, Netlist, Node};
 
+/// One round takes a chain of n gates to about √(2n) levels, and later ones gain little.
+const FLATTENING_ROUNDS: usize = 3;
+
+/// Each round takes as long as a mapping or two, so larger circuits get none.
+const MOST_FLATTENED_GATES: usize = 250_000;
+
 /// What a mapping keeps small first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
@@ -55,10 +62,13 @@ pub struct Mapper<'a> {
 impl<'a> Mapper<'a> {
     /// Does the work that all goals share.
     pub fn new(netlist: &'a Netlist, limits: Limits) -> Self {
-        let netlist = match limits.of(false) {
-            ..3 => Cow::Owned(netlist.without_majorities()),
-            _ => Cow::Borrowed(netlist),
-        };
+        match limits.of(false) {
+            ..3 => Self::of(Cow::Owned(netlist.without_majorities()), limits),
+            _ => Self::of(Cow::Borrowed(netlist), limits),
+        }
+    }
+
+    fn of(netlist: Cow<'a, Netlist>, limits: Limits) -> Self {
         let live = netlist.live_nodes();
         let next = |ff: &FlipFlop| if live[ff.state.node()] { ff.next } else { Lit::FALSE };
         let roots: Vec<Lit> =
@@ -75,32 +85,57 @@ impl<'a> Mapper<'a> {
         collapse::collapse(self.map_by_cuts(goal), self.limits, goal)
     }
 
-    fn map_by_cuts(&self, goal: Goal) -> Mapped {
-        let Self { netlist, limits, forms, roots, fanouts } = self;
-        let next_state = &roots[roots.len() - netlist.flip_flops().len()..];
-        let state_weights =
-            next_state.iter().map(|next| state_weight(forms.of(next.node()), *limits));
-        let sources = Mapped::of_sources(netlist, state_weights.max().unwrap_or(1));
-        let source = |node: &Node| match *node {
-            Node::Input(bit) => Some(bit as usize),
-            Node::FlipFlop(index) => Some(netlist.input_width() + index as usize),
-            _ => None,
-        };
-        let nodes = netlist.nodes();
-        let noise = nodes
-            .iter()
-            .map(|node| source(node).map_or(Noise::Rotations(0), |signal| sources.noise(signal)));
-        let cover = Cover::new(forms, roots, noise, fanouts, *limits, goal);
+    /// The mapping for area, that for depth, and then some that restructure the circuit to spend
+    /// more bootstraps on fewer levels. Each is made on demand.
+    pub fn mappings(mut self) -> impl Iterator<Item = Mapped> {
+        let rounds =
+            if self.netlist.gate_count() <= MOST_FLATTENED_GATES { FLATTENING_ROUNDS } else { 0 };
+        (0..2 + rounds).map_while(move |step| {
+            if step >= 2 {
+                let flat = flatten::flatten(&self.netlist, &self.cover(Goal::Depth), &self.roots)?;
+                self = Self::of(Cow::Owned(flat), self.limits);
+            }
+            Some(self.map(if step == 0 { Goal::Area } else { Goal::Depth }))
+        })
+    }
 
-        let mut emitter = Emitter::new(sources, *limits, cover.bootstraps());
+    fn sources(&self) -> Mapped {
+        let next_state = &self.roots[self.roots.len() - self.netlist.flip_flops().len()..];
+        let weights =
+            next_state.iter().map(|next| state_weight(self.forms.of(next.node()), self.limits));
+        Mapped::of_sources(&self.netlist, weights.max().unwrap_or(1))
+    }
+
+    /// The signal of an input bit or a flip-flop.
+    fn source(&self, node: &Node) -> Option<usize> {
+        match *node {
+            Node::Input(bit) => Some(bit as usize),
+            Node::FlipFlop(index) => Some(self.netlist.input_width() + index as usize),
+            _ => None,
+        }
+    }
+
+    fn cover(&self, goal: Goal) -> Cover<'_> {
+        let sources = self.sources();
+        let noise =
+            |node| self.source(node).map_or(Noise::Rotations(0), |signal| sources.noise(signal));
+        let noise = self.netlist.nodes().iter().map(noise);
+        Cover::new(&self.forms, &self.roots, noise, &self.fanouts, self.limits, goal)
+    }
+
+    fn map_by_cuts(&self, goal: Goal) -> Mapped {
+        let (cover, nodes) = (self.cover(goal), self.netlist.nodes());
+        let mut emitter = Emitter::new(self.sources(), self.limits, cover.bootstraps());
         let mut wires: Vec<Sum> = Vec::with_capacity(nodes.len());
         for (index, node) in nodes.iter().enumerate() {
             wires.push(match cover.needed(index) {
                 Some(form) => emit_form(&mut emitter, form, &wires),
-                None => source(node).map(Sum::of_signal).unwrap_or_default(),
+                None => self.source(node).map(Sum::of_signal).unwrap_or_default(),
             });
         }
-        emitter.finish(roots.iter().map(|root| wires[root.node()].inverted_if(root.is_inverted())))
+        emitter.finish(
+            self.roots.iter().map(|root| wires[root.node()].inverted_if(root.is_inverted())),
+        )
     }
 }
 

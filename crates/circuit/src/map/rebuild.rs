@@ -6,24 +6,32 @@ impl Netlist {
     /// The circuit without the input ports to which `public` gives a value, by their index. Those
     /// values are folded into the gates.
     pub fn with_public<'a>(&self, public: impl Fn(usize) -> Option<&'a Value>) -> Self {
-        self.rebuilt(public, Self::maj)
+        self.rebuilt(public, |copy, node, new| self.copy_node(copy, node, new))
     }
 
     /// The circuit for noise limits that have no room for a sum of three.
     pub(super) fn without_majorities(&self) -> Self {
         self.rebuilt(
             |_| None,
-            |copy, a, b, c| {
-                let differ = copy.xor(a, b);
-                copy.mux(differ, c, a)
+            |copy, node, new| match self.nodes()[node] {
+                Node::Maj([a, b, c]) => {
+                    let differ = copy.xor(new(a), new(b));
+                    copy.mux(differ, new(c), new(a))
+                }
+                _ => self.copy_node(copy, node, new),
             },
         )
     }
 
-    fn rebuilt<'a>(
+    fn copy_node(&self, copy: &mut Self, node: usize, new: &dyn Fn(Lit) -> Lit) -> Lit {
+        copy.copy_gate(self.nodes()[node], new).expect("only gates are built anew")
+    }
+
+    /// `gate` builds each gate in turn, given its node and the copies of earlier literals.
+    pub(super) fn rebuilt<'a>(
         &self,
         public: impl Fn(usize) -> Option<&'a Value>,
-        majority: impl Fn(&mut Self, Lit, Lit, Lit) -> Lit,
+        mut gate: impl FnMut(&mut Self, usize, &dyn Fn(Lit) -> Lit) -> Lit,
     ) -> Self {
         let mut copy = Self::new();
         copy.set_source_gates(self.source_gates());
@@ -39,13 +47,8 @@ impl Netlist {
             lits[flip_flop.state.node()] = copy.add_flip_flop(flip_flop.initial);
         }
         let new = |lits: &[Lit], old: Lit| lits[old.node()] ^ old.is_inverted();
-        for (index, &node) in self.nodes().iter().enumerate() {
-            lits[index] = match node {
-                Node::Maj([a, b, c]) => {
-                    majority(&mut copy, new(&lits, a), new(&lits, b), new(&lits, c))
-                }
-                _ => copy.copy_gate(node, |old| new(&lits, old)).unwrap_or(lits[index]),
-            };
+        for (index, _) in self.nodes().iter().enumerate().filter(|(_, node)| node.is_gate()) {
+            lits[index] = gate(&mut copy, index, &|old| new(&lits, old));
         }
         for flip_flop in self.flip_flops() {
             copy.set_next(new(&lits, flip_flop.state), new(&lits, flip_flop.next));

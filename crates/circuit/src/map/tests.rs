@@ -17,8 +17,8 @@ const LANES: [u64; INPUTS] = [
     0xffff_ffff_0000_0000,
 ];
 
-fn map(netlist: &Netlist, limits: Limits, goal: Goal) -> Mapped {
-    Mapper::new(netlist, limits).map(goal)
+fn smallest(netlist: &Netlist) -> Mapped {
+    Mapper::new(netlist, roomy()).map(Goal::Area)
 }
 
 fn roomy() -> Limits {
@@ -141,16 +141,17 @@ fn assert_valid_schedule(mapped: &Mapped, schedule: &Schedule) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(5), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(5), ..Default::default() })]
 
     #[test]
     fn a_mapping_equals_its_source_and_keeps_to_the_limits(
         netlist in netlists(),
         limits in (2..20_u32, 8..80_u32),
-        goal in prop_oneof![Just(Goal::Area), Just(Goal::Depth)],
+        mapping in 0..4_usize,
         instances in 1..40_usize,
     ) {
-        let mapped = map(&netlist, Limits::new(limits.0, limits.1), goal);
+        let mappings = Mapper::new(&netlist, Limits::new(limits.0, limits.1)).mappings();
+        let mapped = mappings.take(mapping + 1).last().unwrap();
         assert_same_function(&netlist, &mapped);
         assert_valid_schedule(&mapped, &Schedule::new(&mapped, &card(), instances));
 
@@ -194,7 +195,7 @@ fn a_full_adder_of_and_gates_takes_two_bootstraps() {
         let (sum, second_carry) = half(partial, x[2]);
         vec![sum, netlist.or(first_carry, second_carry)]
     });
-    let mapped = map(&adder, roomy(), Goal::Area);
+    let mapped = smallest(&adder);
     assert_eq!((mapped.gates().len(), mapped.depth()), (2, 1));
 }
 
@@ -202,7 +203,7 @@ fn a_full_adder_of_and_gates_takes_two_bootstraps() {
 fn a_mux_shares_its_rotation_with_an_and() {
     let netlist =
         one_output(3, |netlist, x| vec![netlist.mux(x[0], x[1], x[2]), netlist.and(x[0], x[1])]);
-    assert_eq!(map(&netlist, roomy(), Goal::Area).gates().len(), 2);
+    assert_eq!(smallest(&netlist).gates().len(), 2);
 }
 
 #[test]
@@ -214,7 +215,7 @@ fn an_xor_is_as_wide_as_the_limit_allows() {
             let parity = products.iter().fold(Lit::FALSE, |sum, &bit| netlist.xor(sum, bit));
             [products, vec![parity]].concat()
         });
-        map(&netlist, roomy(), Goal::Area).gates().len() - width
+        smallest(&netlist).gates().len() - width
     };
     assert_eq!([bootstraps(13), bootstraps(14)], [1, 2]);
 }
@@ -229,7 +230,7 @@ fn slots_follow_the_live_wires_of_a_long_chain() {
         });
         vec![last]
     });
-    let mapped = map(&chain, roomy(), Goal::Area);
+    let mapped = smallest(&chain);
     assert!(mapped.gates().len() > 80_000);
     assert!(Schedule::new(&mapped, &card(), 1).slots(&mapped).count < 2500);
 }
@@ -241,7 +242,26 @@ fn slack_fills_whole_waves() {
         let chain = x[3..7].iter().fold(x[0], |last, &bit| !netlist.and(last, bit));
         x.windows(2).map(|pair| netlist.or(pair[0], pair[1])).chain([chain]).collect()
     });
-    let mapped = map(&netlist, roomy(), Goal::Area);
+    let mapped = smallest(&netlist);
     let schedule = Schedule::new(&mapped, &CostModel::new([(32, 1.0)]), 2);
     assert_eq!(schedule.levels().map(<[u32]>::len).collect::<Vec<_>>(), [16, 16, 16, 19]);
+}
+
+#[test]
+fn flattening_turns_a_carry_chain_into_a_tree() {
+    let adder = one_output(128, |netlist, x| {
+        let mut carry = Lit::FALSE;
+        let add = |pair: &[Lit]| {
+            let half = netlist.xor(pair[0], pair[1]);
+            let sum = netlist.xor(half, carry);
+            carry = netlist.maj(pair[0], pair[1], carry);
+            sum
+        };
+        x.chunks(2).map(add).collect()
+    });
+    let flat = Mapper::new(&adder, roomy()).mappings().last().unwrap();
+    assert!(flat.depth() <= 10 && flat.gates().len() < 400, "{} levels", flat.depth());
+    // Lane i starts a carry at bit i, which runs to the top.
+    let inputs: Vec<u64> = (0..64).flat_map(|bit| [u64::MAX, 1 << bit]).collect();
+    assert_eq!(flat.step(&inputs, &mut []), Simulator::new(&adder).step(&inputs));
 }

@@ -2,6 +2,10 @@
 
 use std::process::Command;
 
+use oxtorus::{Circuit, Goal, Port, Value, params};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
 use crate::harness::{BINARY, Outcome, shared};
 
 #[test]
@@ -19,5 +23,36 @@ fn no_more_bootstraps_than_abc_needs() {
         let output = Command::new(BINARY).args(["inspect", "--json"]).arg(path).output().unwrap();
         let bootstraps = Outcome::from(output).json()["bootstraps"].as_u64().unwrap();
         assert!(bootstraps <= most, "{file} takes {bootstraps} bootstraps, over {most}");
+    }
+}
+
+#[test]
+fn restructured_circuits_equal_their_sources() {
+    let mut rng = StdRng::seed_from_u64(1);
+    for (file, most_levels) in [
+        ("bristol/FP-add.txt", 90),
+        ("blif/adder.blif", 12),
+        ("aiger/multiplier.aig", 70),
+        ("yosys/cahp-pearl-system.json", 50),
+    ] {
+        let Some(path) = shared(&format!("circuits/{file}")) else { return };
+        let circuit = Circuit::load(path).unwrap();
+        let mapped = circuit.map(params::BOOL_128, Goal::Depth);
+        assert!(mapped.depth() <= most_levels, "{file}: {mapped:?}");
+
+        // Nearly constant values make long carries.
+        let mut value = |width| -> Value {
+            let density = [0.02, 0.5, 0.98][rng.random_range(0..3)];
+            (0..width).map(|_| rng.random_bool(density)).collect()
+        };
+        let widths = circuit.inputs().iter().map(Port::width);
+        let values: Vec<Vec<_>> =
+            widths.map(|width| (0..256).map(|_| value(width)).collect()).collect();
+        let inputs =
+            || circuit.inputs().iter().map(Port::name).zip(values.iter().map(Vec::as_slice));
+        assert!(
+            mapped.simulate(inputs(), 40).unwrap() == circuit.simulate(inputs(), 40).unwrap(),
+            "{file}"
+        );
     }
 }

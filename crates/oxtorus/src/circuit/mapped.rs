@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use oxtorus_circuit::map::{self, Limits, Mapped, Mapper};
+use oxtorus_circuit::map::{Limits, Mapped, Mapper};
 
 use super::{Circuit, Outputs, simulate};
 use crate::{Parameters, Result, Value};
@@ -15,7 +15,7 @@ use crate::{Parameters, Result, Value};
 pub enum Goal {
     /// The number of bootstraps: best on the CPU, and for many instances.
     Area,
-    /// The number of levels: best for few instances on a GPU.
+    /// The number of levels, at the price of more bootstraps: best for few instances on a GPU.
     Depth,
 }
 
@@ -33,20 +33,19 @@ impl Circuit {
     /// Maps the circuit for a goal of your choice. [`Evaluator::compile`](crate::Evaluator::compile)
     /// chooses one itself.
     pub fn map(&self, parameters: Parameters, goal: Goal) -> MappedCircuit {
-        let (form, goal) = match goal {
-            Goal::Area => (&self.forms[0], map::Goal::Area),
-            Goal::Depth => (&self.forms[self.forms.len() - 1], map::Goal::Depth),
+        let mut mappings = self.mappings(parameters);
+        let chosen = match goal {
+            Goal::Area => mappings.next(),
+            Goal::Depth => mappings.min_by_key(|mapped| (mapped.depth(), mapped.bootstraps())),
         };
-        MappedCircuit::new(self, parameters, Mapper::new(form, limits(parameters)).map(goal))
+        chosen.expect("a circuit has a form")
     }
 
-    /// The mapping of each form for each goal, made on demand. The smallest comes first.
+    /// The mappings of each form, made on demand. The smallest comes first.
     pub(super) fn mappings(&self, parameters: Parameters) -> impl Iterator<Item = MappedCircuit> {
-        self.forms.iter().flat_map(move |form| {
-            let mapper = Mapper::new(form, limits(parameters));
-            let goals = [map::Goal::Area, map::Goal::Depth].into_iter();
-            goals.map(move |goal| MappedCircuit::new(self, parameters, mapper.map(goal)))
-        })
+        let limits = limits(parameters);
+        let mappings = self.forms.iter().flat_map(move |form| Mapper::new(form, limits).mappings());
+        mappings.map(move |gates| MappedCircuit::new(self, parameters, gates))
     }
 }
 

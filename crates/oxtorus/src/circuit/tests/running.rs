@@ -137,7 +137,10 @@ fn simulations_and_public_inputs_agree_with_arithmetic() {
     let enabled =
         accumulator().with_public([("b", &a[1])]).unwrap().map(params::BOOL_128, Goal::Area);
     assert_eq!(enabled.simulate([inputs[0]], 4).unwrap()["y"], expected);
-    assert_eq!(enabled.bootstraps(), mapped.bootstraps() - 2 * WIDTH);
+    assert_eq!(
+        enabled.bootstraps(),
+        accumulator().map(params::BOOL_128, Goal::Area).bootstraps() - 2 * WIDTH
+    );
 }
 
 #[test]
