@@ -121,13 +121,13 @@ impl Evaluator {
 }
 
 /// A GPU runs a part of a wave faster than a full one, with wider kernels. The times are those of
-/// an H100 in milliseconds, and only their ratios matter.
+/// `bool128` on an H200 in milliseconds, and only their ratios matter.
 fn cost_model(device: &Device) -> CostModel {
     let wave = device.wave();
     if device.cpu_key().is_some() {
         return CostModel::new([(wave, 1.0)]);
     }
-    CostModel::new([(wave / 32, 0.6), (wave / 4, 1.1), (wave / 2, 1.7), (wave, 2.6)])
+    CostModel::new([(wave / 64, 0.85), (wave / 4, 1.2), (wave / 2, 1.9), (wave, 3.2)])
 }
 
 impl Plan {
