@@ -18,14 +18,14 @@ fn quick() -> Parameters {
 }
 
 fn a_batch_is_shared_among_devices(platform: Platform) {
-    let parties = Parties::new(platform.gate_parameters(), &platform.devices(2), 1);
+    let parties = Parties::new(platform.pick(quick(), params::BOOL_128), &platform.devices(2), 1);
     assert_eq!(parties.server.device_names().len(), 2);
-    let single = parties.on(&platform.backend());
-    for len in [0, 1, platform.pick(7, 9001)] {
+    let cpu_or_one_card = parties.on(&platform.pick(Backend::cpu(), Backend::gpu(0)));
+    for len in [0, 1, platform.pick(151, 9001)] {
         let (gates, operands) = (random_gates(len, 6), parties.operands(len, 6));
         let output = parties.server.gates(&gates, &operands.all()).unwrap();
         parties.assert_decrypts(&output, &operands.expected(&gates));
-        assert_eq!(output, single.gates(&gates, &operands.all()).unwrap());
+        assert_eq!(output, cpu_or_one_card.gates(&gates, &operands.all()).unwrap());
     }
 }
 

@@ -1,25 +1,18 @@
 //! Blocking evaluation of ciphertexts in host memory, on any back end.
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::{mem, panic, thread};
+use std::{panic, thread};
 
 use oxtorus_tfhe_cpu::Batch;
 
-use crate::device::{Device, Download};
+use crate::device::Device;
 use crate::encrypted::{Data, Header};
 use crate::job::{Elementwise, Job};
 use crate::key::KeyTag;
+use crate::transfer::{Part, Transfer};
 use crate::{Backend, Encrypted, Error, KeyId, Parameters, Result, ServerKey, Stream};
-
-/// The waves in one chunk of a transfer. Only the first upload and the last download are not
-/// hidden behind computation, so chunks are kept short.
-const WAVES_PER_CHUNK: usize = 2;
-
-/// While the host collects one chunk, another computes and a third uploads.
-const CHUNKS_IN_FLIGHT: usize = 3;
 
 /// A server key loaded on the CPU or on one or more GPUs.
 ///
@@ -88,12 +81,9 @@ impl Evaluator {
             key.run(&program, instances, inputs, &mut output)?;
             return Ok(output);
         }
-        let mut rest = output.as_bytes_mut();
-        let transfers = self.shares(job.len()).map(|(device, elements)| {
-            let output = rest.split_off_mut(..elements.len() * shape.bytes());
-            Transfer { device, job, inputs, elements, output: output.expect("shares add up") }
-        });
-        concurrently(transfers, Transfer::run)?;
+        let mut rest = Part { elements: 0..job.len(), output: output.as_bytes_mut() };
+        let shares = self.shares(job.len()).map(|(device, share)| (device, rest.take(share.len())));
+        concurrently(shares, |(device, share)| Transfer { device, job, inputs }.run(share))?;
         Ok(output)
     }
 }
@@ -118,62 +108,6 @@ impl Elementwise for Evaluator {
 impl fmt::Debug for Evaluator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Evaluator({}, {}, {:?})", self.key.parameters, self.key.id, self.device_names())
-    }
-}
-
-/// What is left of one GPU's share of a call: the elements, and the bytes for their results.
-struct Transfer<'a> {
-    device: &'a Device,
-    job: &'a Job<'a>,
-    inputs: &'a [&'a Batch],
-    elements: Range<usize>,
-    output: &'a mut [u8],
-}
-
-impl Transfer<'_> {
-    /// Finishes the share, in smaller chunks each time that the device runs out of memory.
-    fn run(mut self) -> Result<()> {
-        let mut chunk = self.elements.len().min(WAVES_PER_CHUNK * self.device.wave());
-        loop {
-            match self.pipeline(chunk) {
-                Err(Error::OutOfMemory(_)) if chunk > 1 => chunk = chunk.div_ceil(2),
-                outcome => return outcome,
-            }
-        }
-    }
-
-    /// Alternates chunks between two queues, so that one transfers while the other computes.
-    fn pipeline(&mut self, chunk: usize) -> Result<()> {
-        let queues = if self.elements.len() > chunk { 2 } else { 1 };
-        let queues: Vec<_> = (0..queues).map(|_| self.device.lease()).collect::<Result<_>>()?;
-        let mut in_flight = VecDeque::new();
-        let mut chunks = chunks(self.elements.clone(), chunk).zip(queues.iter().cycle());
-        let queued = chunks.try_for_each(|(elements, queue)| {
-            if in_flight.len() == CHUNKS_IN_FLIGHT {
-                self.collect(in_flight.pop_front().expect("it is full"))?;
-            }
-            let upload = |input: &&Batch| queue.upload(input, elements.clone());
-            let inputs: Vec<_> = self.inputs.iter().map(upload).collect::<Result<_>>()?;
-            let mut output = queue.allocate(elements.len())?;
-            self.job.enqueue(queue, elements.clone(), &Vec::from_iter(&inputs), &mut output)?;
-            in_flight.push_back((elements, queue.download(&output)?));
-            Ok(())
-        });
-        // What was queued before a failure is kept, and collecting it frees memory for a retry.
-        queued.and(in_flight.into_iter().try_for_each(|chunk| self.collect(chunk)))
-    }
-
-    /// Moves the oldest chunk's results to the output.
-    fn collect(&mut self, (elements, download): (Range<usize>, Download)) -> Result<()> {
-        if elements.start != self.elements.start {
-            // An earlier chunk was lost to an error, so this one will be computed again.
-            return Ok(());
-        }
-        let size = self.output.len() / self.elements.len() * elements.len();
-        download.wait_into(&mut self.output[..size])?;
-        self.output = &mut mem::take(&mut self.output)[size..];
-        self.elements.start = elements.end;
-        Ok(())
     }
 }
 

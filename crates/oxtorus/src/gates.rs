@@ -59,11 +59,8 @@ fn mixed<E: Elementwise>(
             weight = weight.max(output_weight(on.key().parameters, gate, weights)?);
         }
     }
-    let job = Job::each(gates, |builder, &gate, slot| {
-        builder.gate(slot, gate, &operand_slots(slot)[..gate.arity()]);
-    });
     let read = kinds.iter().map(|gate| gate.arity()).max().unwrap_or(0);
-    on.execute(&job, &inputs[..read], weight)
+    on.execute(&Job::mixed(gates), &inputs[..read], weight)
 }
 
 macro_rules! named_gates {

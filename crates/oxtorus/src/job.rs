@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use oxtorus_tfhe_cpu::{Program, ProgramBuilder, Slot};
+use oxtorus_tfhe_cpu::{Gate, Program, ProgramBuilder, Slot};
 
 use crate::device::{Buffer, Queue};
 use crate::encrypted::Header;
@@ -21,12 +21,14 @@ pub(crate) struct Job<'a> {
     len: usize,
     uniform: bool,
     emit: Emit<'a>,
+    /// The gate of each element, where they differ in cost.
+    gates: Option<&'a [Gate]>,
 }
 
 impl<'a> Job<'a> {
     /// The same operation, on slot 0, for each of `len` elements.
     pub fn uniform(len: usize, emit: impl Fn(&mut ProgramBuilder) + Sync + 'a) -> Self {
-        Self { len, uniform: true, emit: Box::new(move |builder, _, _| emit(builder)) }
+        Self { len, uniform: true, emit: Box::new(move |builder, _, _| emit(builder)), gates: None }
     }
 
     /// An operation for each of `items`, on the slot that it is given.
@@ -35,7 +37,28 @@ impl<'a> Job<'a> {
         emit: impl Fn(&mut ProgramBuilder, &T, u32) + Sync + 'a,
     ) -> Self {
         let emit: Emit = Box::new(move |builder, index, slot| emit(builder, &items[index], slot));
-        Self { len: items.len(), uniform: false, emit }
+        Self { len: items.len(), uniform: false, emit, gates: None }
+    }
+
+    /// A gate for each element, on the first operands.
+    pub fn mixed(gates: &'a [Gate]) -> Self {
+        let job = Self::each(gates, |builder, &gate, slot| {
+            builder.gate(slot, gate, &operand_slots(slot)[..gate.arity()]);
+        });
+        Self { gates: Some(gates), ..job }
+    }
+
+    /// How many of the first `elements` fill `rotations` rotations, or a multiple of them if all
+    /// cost the same. A chunk that ran just over would start another wave.
+    pub fn elements_within(&self, elements: Range<usize>, rotations: usize) -> usize {
+        let Some(gates) = self.gates else { return elements.len().min(rotations) };
+        let mut total = 0;
+        let fits = |gate: &&Gate| {
+            total += gate.rotations();
+            total <= rotations.max(2)
+        };
+        // Gates that do not bootstrap still take memory.
+        gates[elements].iter().take(2 * rotations).take_while(fits).count()
     }
 
     pub fn len(&self) -> usize {

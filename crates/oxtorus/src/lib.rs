@@ -38,6 +38,7 @@ mod public_key;
 mod small_ints;
 mod stream;
 pub mod tfhepp;
+mod transfer;
 mod typed;
 
 pub use oxtorus_circuit::{
