@@ -11,11 +11,12 @@ use crate::tools::{has_gpu, provide_libcuda};
 
 /// One build for the tests and the command line, which its own tests bring along.
 const BUILD: &str = "test --no-run --release --features cuda --test * \
-    --package oxtorus-tests --package oxtorus-ctru-prime --package oxtorus-cli \
+    --package oxtorus-tests --package oxtorus-host --package oxtorus-ctru-prime \
+    --package oxtorus-cli \
     --message-format json-render-diagnostics";
 
 /// The test binaries that have tests for a card and need no checkout.
-const TESTS: [&str; 2] = ["suite", "kem"];
+const TESTS: [&str; 3] = ["kernels", "suite", "kem"];
 
 /// The samples that those tests read, if the folder `shared` is beside the checkout.
 const SAMPLES: &str = "shared/tfhepp/n32";

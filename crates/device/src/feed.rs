@@ -19,66 +19,78 @@ pub struct Runs<T> {
     pub count: u32,
 }
 
+impl<T: Pod> Runs<T> {
+    /// The start of a chunk.
+    #[inline(always)]
+    pub fn chunk(&self, run: u32, chunk: u32) -> Global<T> {
+        self.start.row(run, self.stride).row(chunk, self.chunk_len)
+    }
+}
+
 /// Delivers chunks in order to one warp, with the next `depth` of them always on their way.
 ///
 /// The copies go on while the warp does other work. It shares nothing with other warps. All
-/// lanes call every method together, and the warp must take every chunk before it exits.
+/// lanes call every method together, and the warp must take every chunk before it exits. The caller
+/// names each chunk, so that in unrolled code the bookkeeping folds away.
 pub struct Feed<T> {
-    /// `start` and `count` advance as runs are requested.
     runs: Runs<T>,
-    requested_in_run: u32,
     slots: Shared<T>,
     arrivals: Shared<u64>,
-    depth: u32,
-    slot: u32,
-    lap: u32,
+    depth_log: u32,
 }
 
 impl<T: Pod> Feed<T> {
-    /// Starts reading into `slots`, which holds `depth` chunks; `arrivals` holds `depth` words.
+    /// Starts reading. The depth is 2^`depth_log`, and at most the chunks of a run. `slots` holds
+    /// that many chunks, and `arrivals` that many words.
     #[inline(always)]
-    pub fn start(runs: Runs<T>, slots: Shared<T>, arrivals: Shared<u64>, depth: u32) -> Self {
-        let mut feed = Self { runs, requested_in_run: 0, slots, arrivals, depth, slot: 0, lap: 0 };
-        for slot in 0..depth {
+    pub fn start(runs: Runs<T>, slots: Shared<T>, arrivals: Shared<u64>, depth_log: u32) -> Self {
+        let feed = Self { runs, slots, arrivals, depth_log };
+        for slot in 0..1 << depth_log {
             arch::init_arrival(lane() == 0, arrivals.skip(slot).address);
-        }
-        for _ in 0..depth {
-            feed.release();
+            feed.request(slot, 0, slot);
         }
         sync_warp();
-        feed.lap = 0;
         feed
     }
 
-    /// Waits for the next chunk. It stays valid until [`Self::release`].
+    /// Waits for the next chunk, which must be this one. It stays valid until [`Self::release`].
     #[inline(always)]
-    pub fn acquire(&self) -> Shared<T> {
-        arch::await_arrival(self.arrivals.skip(self.slot).address, self.lap);
-        self.slots.skip(self.slot * self.runs.chunk_len)
+    pub fn acquire(&self, run: u32, chunk: u32) -> Shared<T> {
+        let (slot, lap) = self.slot_and_lap(run, chunk);
+        arch::await_arrival(self.arrivals.skip(slot).address, lap % 2);
+        self.slots.skip(slot * self.runs.chunk_len)
     }
 
     /// Gives the chunk's slot back, to be filled with a later chunk.
     #[inline(always)]
-    pub fn release(&mut self) {
+    pub fn release(&self, run: u32, chunk: u32) {
+        // A barrier alone does not hold the copy engine back: it can overtake loads that still wait
+        // in a busy queue, and overwrite what they were to read.
+        arch::fence_before_copy();
         sync_warp();
-        let runs = &mut self.runs;
-        arch::copy_in_background(
-            (lane() == 0) & (runs.count > 0),
-            self.slots.skip(self.slot * runs.chunk_len).address,
-            runs.start.skip(self.requested_in_run * runs.chunk_len).cast(),
-            runs.chunk_len * size_of::<T>() as u32,
-            self.arrivals.skip(self.slot).address,
+        let ahead = chunk + (1 << self.depth_log);
+        let wraps = u32::from(ahead >= self.runs.chunks);
+        self.request(
+            self.slot_and_lap(run, chunk).0,
+            run + wraps,
+            ahead - wraps * self.runs.chunks,
         );
-        self.requested_in_run += 1;
-        if self.requested_in_run == runs.chunks {
-            self.requested_in_run = 0;
-            runs.start = runs.start.skip(runs.stride);
-            runs.count = runs.count.saturating_sub(1);
-        }
-        self.slot += 1;
-        if self.slot == self.depth {
-            self.slot = 0;
-            self.lap ^= 1;
-        }
+    }
+
+    #[inline(always)]
+    fn slot_and_lap(&self, run: u32, chunk: u32) -> (u32, u32) {
+        let taken = run * self.runs.chunks + chunk;
+        (taken & ((1 << self.depth_log) - 1), taken >> self.depth_log)
+    }
+
+    #[inline(always)]
+    fn request(&self, slot: u32, run: u32, chunk: u32) {
+        arch::copy_in_background(
+            (lane() == 0) & (run < self.runs.count),
+            self.slots.skip(slot * self.runs.chunk_len).address,
+            self.runs.chunk(run, chunk).cast(),
+            self.runs.chunk_len * size_of::<T>() as u32,
+            self.arrivals.skip(slot).address,
+        );
     }
 }

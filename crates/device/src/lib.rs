@@ -135,3 +135,10 @@ pub fn multiply_tiles(a: [u32; 4], b: [u32; 2], sum: [i32; 4]) -> [i32; 4] {
 pub fn opaque(value: u32) -> u32 {
     arch::opaque(value)
 }
+
+/// `value`, computed by this point. The optimiser would otherwise put the work off until the value
+/// is used, even past a barrier.
+#[inline(always)]
+pub fn settled(value: u64) -> u64 {
+    arch::settled(value)
+}

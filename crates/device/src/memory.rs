@@ -17,6 +17,9 @@ pub trait Memory<T>: Copy {
     fn write(self, index: u32, value: T);
     /// The view without its first `count` elements.
     fn skip(self, count: u32) -> Self;
+    /// The view that starts at the element whose index differs from this one's in `bits`. Indices
+    /// count from an address aligned beyond those bits, and elements are a power of two in size.
+    fn toggle(self, bits: u32) -> Self;
 }
 
 /// How a load from global memory treats the first-level cache.
@@ -44,6 +47,13 @@ impl<T: Pod> Global<T> {
     /// The array of `len` elements at a device address.
     pub const fn new(address: u64, len: usize) -> Self {
         Self { address, end: address + (len * size_of::<T>()) as u64, element: PhantomData }
+    }
+
+    /// The first `len` elements, and the rest.
+    pub const fn split_at(self, len: usize) -> (Self, Self) {
+        let first = Self::new(self.address, len);
+        assert!(first.end <= self.end, "the view is shorter than that");
+        (first, Self { address: first.end, ..self })
     }
 
     /// The same bytes as elements of another type.
@@ -95,6 +105,11 @@ impl<T: Pod> Memory<T> for Global<T> {
     fn skip(self, count: u32) -> Self {
         self.row(count, 1)
     }
+
+    #[inline(always)]
+    fn toggle(self, bits: u32) -> Self {
+        Self { address: self.address ^ u64::from(bits * size_of::<T>() as u32), ..self }
+    }
 }
 
 /// An array in the block's shared memory, whose size the launch sets.
@@ -132,6 +147,11 @@ impl<T: Pod> Memory<T> for Shared<T> {
     #[inline(always)]
     fn skip(self, count: u32) -> Self {
         Self { address: self.address + count * size_of::<T>() as u32, ..self }
+    }
+
+    #[inline(always)]
+    fn toggle(self, bits: u32) -> Self {
+        Self { address: self.address ^ (bits * size_of::<T>() as u32), ..self }
     }
 }
 

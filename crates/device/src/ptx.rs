@@ -119,6 +119,12 @@ pub fn opaque(mut value: u32) -> u32 {
     value
 }
 
+#[inline(always)]
+pub fn settled(mut value: u64) -> u64 {
+    unsafe { asm!("mov.b64 {0}, {0};", inout(reg64) value) }
+    value
+}
+
 /// Loads a `T` piece by piece with the instruction that starts with `$load`.
 macro_rules! load {
     ($load:literal, $class:ident, $address:expr) => {{
@@ -193,7 +199,8 @@ pub fn load_global<T: Pod>(from: Global<T>, caching: Caching) -> T {
     match caching {
         Caching::Coherent => load!("ld.global", reg64, from.address),
         Caching::Constant => load!("ld.global.nc", reg64, from.address),
-        Caching::Streaming => load!("ld.global.nc.L1::no_allocate", reg64, from.address),
+        // Without `.nc`, so that the assembler keeps it on its side of a barrier.
+        Caching::Streaming => load!("ld.global.L1::no_allocate", reg64, from.address),
     }
 }
 
@@ -207,7 +214,12 @@ pub fn atomic_add(to: Global<u32>, value: u32) {
     unsafe { asm!("red.global.add.u32 [{}], {};", in(reg64) to.address, in(reg32) value) }
 }
 
-// The next three predicate and loop inside the assembly: a branch that LLVM can see splits the
+#[inline(always)]
+pub fn fence_before_copy() {
+    unsafe { asm!("fence.proxy.async.shared::cta;") }
+}
+
+// The rest predicate and loop inside the assembly: a branch that LLVM can see splits the
 // surrounding arithmetic, and registers spill.
 
 #[inline(always)]

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::ptr;
 use std::sync::Mutex;
+use std::{panic, ptr, thread};
 
 use bytemuck::Pod;
 
@@ -117,6 +117,24 @@ impl Drop for Block {
     }
 }
 
+/// Runs `work` on every item, on several threads if there are several items. One thread cannot
+/// fault in fresh pages as fast as a card fills them.
+fn share_out<T: Send>(items: &mut [T], work: impl Fn(&mut T) -> Result<()> + Sync) -> Result<()> {
+    const MOST_THREADS: usize = 6;
+    let each = items.len().div_ceil(MOST_THREADS).max(1);
+    let work_through = |share: &mut [T]| share.iter_mut().try_for_each(&work);
+    let mut shares = items.chunks_mut(each);
+    let own = shares.next().unwrap_or_default();
+    thread::scope(|scope| {
+        let others: Vec<_> = shares.map(|share| scope.spawn(|| work_through(share))).collect();
+        let joined = others.into_iter().map(|thread| thread.join());
+        let outcome = work_through(own);
+        joined
+            .map(|done| done.unwrap_or_else(|cause| panic::resume_unwind(cause)))
+            .fold(outcome, Result::and)
+    })
+}
+
 /// A download on its way. It may be dropped without waiting.
 #[derive(Debug)]
 #[must_use = "the data arrives through `wait`"]
@@ -138,15 +156,16 @@ impl<T: Pod> Pending<T> {
     pub fn wait_into(self, data: &mut [T]) -> Result<()> {
         let too_short = crate::Error::OutOfRange { end: self.len, len: data.len() };
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(data.get_mut(..self.len).ok_or(too_short)?);
-        for (block, part) in self.blocks.into_iter().zip(bytes.chunks_mut(BLOCK_BYTES)) {
+        let mut parts: Vec<_> = self.blocks.iter().zip(bytes.chunks_mut(BLOCK_BYTES)).collect();
+        share_out(&mut parts, |(block, part)| {
             let backend = block.stream.device().backend();
             // SAFETY: after its event the block holds `part.len()` bytes, and nothing writes it.
             unsafe {
                 block.done.map_or(Ok(()), |done| backend.await_on_host(done))?;
                 ptr::copy_nonoverlapping(block.pointer(), part.as_mut_ptr(), part.len());
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Whether [`Self::wait`] would return at once.

@@ -10,7 +10,7 @@ use oxtorus_tfhe_cpu::{Order, Shape, Slot};
 use crate::key::Loaded;
 use crate::program::{GpuProgram, LevelRows, RESULTS};
 use crate::rotation::Rotations;
-use crate::{PTX, Result};
+use crate::{Error, PTX, Result};
 
 /// The scratch space of a run stays below this. With premixed keys it is less than 512 MB.
 const SCRATCH_BYTES: usize = 190 << 20;
@@ -18,42 +18,44 @@ const SCRATCH_BYTES: usize = 190 << 20;
 /// A MUX's two rotations go together.
 const SMALLEST_CHUNK: usize = 2;
 
-/// Room for the stages of `capacity` rotations.
+/// Room for the stages of `capacity` rotations, in one allocation.
 struct Scratch {
     capacity: usize,
-    wide: Buffer<u8>,
-    /// Only if the key switch comes last: its inputs.
-    merged: Buffer<u8>,
-    small: Buffer<u32>,
-    digits: Buffer<u32>,
+    /// The bytes for one rotation in each part: ring-level ciphertexts, those to be switched if
+    /// the key switch comes last, small ciphertexts, and digits.
+    parts: [usize; 4],
+    bytes: Buffer<u8>,
 }
 
 impl Scratch {
     /// As much as is `wanted`, or as the bound and the card's free memory allow.
     fn allocate(key: &Loaded, stream: &Stream, wanted: usize) -> Result<Self> {
-        let (wide, small) = (key.parameters.ring_shape().bytes(), key.parameters.small_shape());
+        let (wide, small) =
+            (key.parameters.ring_shape().bytes(), key.parameters.small_shape().bytes());
         let merged = if key.parameters.order() == Order::RotateFirst { wide } else { 0 };
-        let each = wide + merged + small.bytes() + 4 * key.switch.digit_words();
+        let parts =
+            [wide, merged, small, 4 * key.switch.digit_words()].map(|n| n.next_multiple_of(16));
+        let each: usize = parts.iter().sum();
         let (most, waves) = (SCRATCH_BYTES / each, SMALLEST_CHUNK * key.rotation.wave());
         let most = if most < waves { most.max(SMALLEST_CHUNK) } else { most / waves * waves };
-        let attempt = |capacity| -> Result<Self> {
-            Ok(Self {
-                capacity,
-                wide: stream.allocate(capacity * wide)?,
-                merged: stream.allocate(capacity * merged)?,
-                small: stream.allocate(capacity * small.words())?,
-                digits: stream.allocate(capacity * key.switch.digit_words())?,
-            })
-        };
         let mut capacity = wanted.min(most);
         loop {
-            match attempt(capacity) {
+            match stream.allocate(capacity * each).map_err(Error::from) {
                 Err(error) if error.is_out_of_memory() && capacity > SMALLEST_CHUNK => {
                     capacity = capacity.div_ceil(2);
                 }
-                outcome => return outcome,
+                outcome => return Ok(Self { capacity, parts, bytes: outcome? }),
             }
         }
+    }
+
+    fn write_on(&mut self, stream: &Stream) -> Result<[Global<u8>; 4]> {
+        let mut rest = self.bytes.write_on(stream)?;
+        Ok(self.parts.map(|each| {
+            let part;
+            (part, rest) = rest.split_at(each * self.capacity);
+            part
+        }))
     }
 }
 
@@ -87,6 +89,7 @@ pub unsafe fn run(
     let widest = program.levels.iter().filter_map(|level| level.rotations.last()).max();
     let wanted = widest.map_or(0, |&rotations| rotations as usize * instances);
     let mut scratch = Scratch::allocate(key, stream, wanted)?;
+    let [wide, merged, small, digits] = scratch.write_on(stream)?;
     let run = Run {
         key,
         stream,
@@ -95,10 +98,10 @@ pub unsafe fn run(
         tables: program.tables.read_on(stream)?,
         buffers,
         instances: instances as u32,
-        wide: scratch.wide.write_on(stream)?,
-        merged: scratch.merged.write_on(stream)?,
-        small: scratch.small.write_on(stream)?,
-        digits: scratch.digits.write_on(stream)?,
+        wide,
+        merged,
+        small: small.cast(),
+        digits: digits.cast(),
     };
     for level in &program.levels {
         for (operations, instances) in

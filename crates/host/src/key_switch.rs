@@ -3,16 +3,13 @@
 use oxtorus_device::Global;
 use oxtorus_driver::{Buffer, Stream, Target};
 use oxtorus_kernels::key_switch::{
-    Decompose, MULTIPLY_PLAIN, MULTIPLY_TENSOR, Multiply, MultiplyKernel, SLAB, SPLIT_KEY,
-    SplitKey, SwitchShape, THREADS, TILE, decompose_kernel,
+    Decompose, Multiply, PLAIN_GROUP, SLAB, SPLIT_KEY, SplitKey, SwitchShape, TENSOR_GROUP,
+    THREADS, TILE, decompose_kernel, plain_kernel, tensor_kernel,
 };
 use oxtorus_kernels::torus::Gadget;
 use oxtorus_tfhe_cpu::{KeySwitchForm, Parameters, ServerKey};
 
 use crate::{PTX, Result};
-
-/// The warps that keep a multiprocessor busy.
-const WARPS_PER_MULTIPROCESSOR: u32 = 8;
 
 /// The key-switching key as byte planes.
 pub struct SwitchKey {
@@ -29,11 +26,13 @@ impl SwitchKey {
             dimension: parameters.ring_shape().dimension as u32,
             width: parameters.small_shape().words() as u32,
             multiples: parameters.key_switch_multiples() as u32,
+            planes: parameters.lwe_bits() / 8,
             is_table: (parameters.key_switch_form() == KeySwitchForm::Table).into(),
         };
         let blocks = shape.slabs() * shape.tiles();
         let words = stream.upload(&key.key_switch_key())?;
-        let mut planes = stream.allocate(blocks as usize * (SLAB * TILE) as usize)?;
+        let mut planes =
+            stream.allocate(blocks as usize * (SLAB * TILE / 4 * shape.planes) as usize)?;
         let job =
             SplitKey { shape, words: words.read_on(stream)?, planes: planes.write_on(stream)? };
         // SAFETY: a `ServerKey` has the words that its parameters say, and each block has its room.
@@ -60,13 +59,16 @@ impl SwitchKey {
         count: u32,
     ) -> Result<()> {
         let (shape, card) = (self.shape, stream.device().properties());
-        let output_bits = self.parameters.lwe_bits();
-        let decompose = Decompose { shape, inputs, digits, outputs, count, output_bits };
+        let decompose = Decompose { shape, inputs, digits, outputs, count };
 
-        let tensor = card.target == Target::Hopper && count > MULTIPLY_PLAIN.1;
-        let MultiplyKernel(kernel, group) = if tensor { MULTIPLY_TENSOR } else { MULTIPLY_PLAIN };
+        // The last of the three is the warps that fit on a multiprocessor.
+        let (kernel, group, warps) = if card.target == Target::Hopper && count > PLAIN_GROUP {
+            (tensor_kernel(shape.planes), TENSOR_GROUP, 8)
+        } else {
+            (plain_kernel(shape.planes), PLAIN_GROUP, if shape.planes == 2 { 16 } else { 12 })
+        };
         let shares = count.div_ceil(group) * shape.tiles();
-        let busy = card.multiprocessors * WARPS_PER_MULTIPROCESSOR;
+        let busy = card.multiprocessors * warps;
         let parts = (busy / shares.max(1)).clamp(1, shape.slabs());
         let planes = self.planes.read_on(stream)?;
         let multiply = Multiply { shape, planes, digits, outputs, count, parts };

@@ -1,5 +1,7 @@
 //! Loads the bootstrapping key and launches the blind rotation.
 
+use std::collections::HashMap;
+
 use oxtorus_device::{Global, Kernel};
 use oxtorus_driver::{Buffer, Stream};
 use oxtorus_kernels::catalogue::{KEY_TRANSFORMS, PREMIXES};
@@ -9,7 +11,6 @@ use oxtorus_kernels::monomial;
 use oxtorus_kernels::rotation::{Placement, Premix, Rotation, Step};
 use oxtorus_kernels::scalar::{Point, Residues, Scalar};
 use oxtorus_kernels::torus::Gadget;
-use oxtorus_kernels::transform::Radices;
 use oxtorus_tfhe_cpu::{Arithmetic, Parameters, ServerKey};
 
 use crate::selection::{Selection, Variant, fitting, ring_of};
@@ -25,7 +26,8 @@ pub struct RotationKey {
     multiprocessors: usize,
     spectra: Buffer<Point>,
     monomials: Buffer<Point>,
-    twiddles: Vec<(Radices, Buffer<Point>)>,
+    /// The forward and inverse tables of each kernel, by its name.
+    twiddles: HashMap<&'static str, [Buffer<Point>; 2]>,
 }
 
 /// A batch of rotations, as in [`Rotation`].
@@ -72,10 +74,11 @@ impl RotationKey {
         let upload = |exponents: &mut dyn Iterator<Item = u32>| {
             stream.upload(&roots(&parameters, arithmetic, exponents))
         };
-        let mut twiddles = Vec::new();
-        for variant in selection.widths.iter().chain(&selection.premixed) {
-            let radices = variant.entry.blueprint.radices;
-            twiddles.push((radices, upload(&mut radices.twiddle_exponents())?));
+        let mut twiddles = HashMap::new();
+        for Variant { entry, .. } in selection.widths.iter().chain(&selection.premixed) {
+            let forward = upload(&mut entry.blueprint.forward.forward_exponents())?;
+            let inverse = upload(&mut entry.blueprint.inverse.inverse_exponents())?;
+            twiddles.insert(entry.kernel.name, [forward, inverse]);
         }
         let monomials = upload(&mut monomial::table_exponents(parameters.ring_degree() as u32))?;
         let spectra = transform_key(stream, key, arithmetic, selection.widest())?;
@@ -137,8 +140,7 @@ impl RotationKey {
         };
         let mut scratch = stream.allocate::<Point>(most.min(count) * scratch_each)?;
         let scratch = scratch.write_on(stream)?;
-        let twiddles =
-            self.twiddles.iter().find(|(radices, _)| *radices == entry.blueprint.radices);
+        let [forward, inverse] = &self.twiddles[entry.kernel.name];
         let gadget = |gadget: oxtorus_tfhe_cpu::Gadget| Gadget::new(gadget.levels, gadget.base_log);
         let parameters = &self.parameters;
         for start in (first..first + count).step_by(most) {
@@ -148,12 +150,14 @@ impl RotationKey {
                 rows: batch.rows,
                 tables: batch.tables,
                 key: self.spectra.read_on(stream)?,
-                twiddles: twiddles.expect("`load` made each kernel's table").1.read_on(stream)?,
+                twiddles: [forward.read_on(stream)?, inverse.read_on(stream)?],
                 monomials: self.monomials.read_on(stream)?,
                 workspace: scratch.cast(),
                 mask_gadget: gadget(parameters.mask_gadget()),
                 body_gadget: gadget(parameters.body_gadget()),
                 layout,
+                dimension: parameters.lwe_dimension() as u32,
+                steps: parameters.steps() as u32,
                 count: most.min(first + count - start) as u32,
                 first: start as u32,
                 instances: batch.instances,
@@ -161,7 +165,7 @@ impl RotationKey {
             };
             if entry.blueprint.step == Step::Premixed {
                 let Rotation { inputs, key, monomials, count, .. } = job;
-                let (steps, rows) = (layout.steps, layout.rows);
+                let (steps, rows) = (job.steps, layout.rows);
                 let premix = Premix { inputs, key, mixed: scratch, monomials, count, steps, rows };
                 // SAFETY: the scratch space holds a premixed key for each of `count` inputs.
                 unsafe { stream.launch(&PTX, self.premix_kernel(), steps * rows, 0, premix)? };
@@ -195,7 +199,7 @@ fn transform_key(
     let mut spectra = stream.allocate(blocks * entry.radices.points() as usize)?;
     let words = stream.upload(key.bootstrap_key().as_bytes())?;
     let twiddles =
-        stream.upload(&roots(&parameters, arithmetic, entry.radices.twiddle_exponents()))?;
+        stream.upload(&roots(&parameters, arithmetic, entry.radices.forward_exponents()))?;
     let job = KeyTransform {
         words: words.read_on(stream)?,
         spectra: spectra.write_on(stream)?,
@@ -203,7 +207,7 @@ fn transform_key(
         terms: parameters.terms() as u32,
         rows: parameters.rows() as u32,
     };
-    let shared_bytes = entry.radices.buffer_len() * size_of::<Point>() as u32;
+    let shared_bytes = entry.radices.points() * size_of::<Point>() as u32;
     // SAFETY: a `ServerKey` has the words that its parameters say, and each block has its spectrum.
     unsafe { stream.launch(&PTX, entry.kernel, blocks as u32, shared_bytes, job)? };
     Ok(spectra)

@@ -59,9 +59,9 @@ pub fn fitting(
             && (blueprint.step != Step::Plain) == parameters.bundled()
             && (blueprint.placement != Placement::Fed || target == Target::Hopper)
     };
-    let (dimension, rows) = (parameters.lwe_dimension() as u32, parameters.rows() as u32);
     let fit = |&entry: &RotationKernel| {
-        Some(Variant { entry, layout: entry.blueprint.layout(dimension, rows, shared_bytes)? })
+        let layout = entry.blueprint.layout(parameters.rows() as u32)?;
+        (layout.shared_bytes <= shared_bytes).then_some(Variant { entry, layout })
     };
     ROTATIONS.iter().filter(serves).filter_map(fit).collect()
 }
@@ -82,13 +82,12 @@ impl Selection {
             fitting(parameters, arithmetic, target, shared_bytes)
                 .into_iter()
                 .partition(|variant| variant.entry.blueprint.step == Step::Premixed);
-        let Some(best) = widths.first().map(|variant| variant.entry.blueprint.placement) else {
+        if widths.is_empty() {
             let (rows, kib) = (parameters.rows(), shared_bytes >> 10);
             let cause =
                 format!("its {rows} rows of digits do not fit in {kib} KiB of shared memory");
             return Err(Error::NoKernels(cause));
-        };
-        widths.retain(|variant| variant.entry.blueprint.placement == best);
+        }
         widths.sort_by_key(Variant::gates);
         widths.dedup_by_key(|variant| variant.gates());
         Ok(Self { premixed: premixed.first().copied(), widths })

@@ -10,7 +10,8 @@ use oxtorus_tfhe_cpu::{
 
 /// Each ring, bundled and plain, with enough steps to take a read-ahead queue round.
 fn shapes() -> Vec<Parameters> {
-    let rings = [Parameters::BOOL_128, Parameters::CUFHEPP, Parameters::LUT_128];
+    let rings =
+        [Parameters::BOOL_128, Parameters::CUFHEPP, Parameters::CUFHEPP_LVL2, Parameters::LUT_128];
     let shrink = |set: Parameters, bundled| {
         let key_switch = oxtorus_tfhe_cpu::Gadget::new(2, 2);
         Parameters::new(ParameterLiteral { lwe_dimension: 6, bundled, key_switch, ..set.literal() })
@@ -89,11 +90,13 @@ fn the_key_switch_matches(gpu: &Gpu) {
 }
 
 #[test]
+#[cfg(feature = "emulate")]
 fn every_rotation_kernel_matches_under_emulation() {
     every_rotation_kernel_matches(&Gpu::emulated(Options::default()).unwrap(), 5);
 }
 
 #[test]
+#[cfg(feature = "emulate")]
 fn the_key_switch_matches_under_emulation() {
     the_key_switch_matches(&Gpu::emulated(Options::default()).unwrap());
 }

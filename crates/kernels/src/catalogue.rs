@@ -4,12 +4,13 @@ use oxtorus_device::{Kernel, kernel};
 
 use crate::key_transform::{KeyTransform, transform_key};
 use crate::ring::{Ring, Ring512, Ring1024, Ring2048, RingShape};
+use crate::rotation::Rows::{Any, Exactly, Held};
 use crate::rotation::{
-    Blueprint, Design, Direct, Fed, GlobalSpace, Placement, Premix, Rotation, SharedSpace, Step,
-    premix, rotate,
+    Blueprint, Design, Direct, Fed, GlobalSpace, Placement, Premix, Rotation, Rows, SharedSpace,
+    Step, premix, rotate,
 };
 use crate::scalar::{Residues, Scalar};
-use crate::transform::{Passes, Radices};
+use crate::transform::{Of, Passes, Radices};
 
 /// A rotation kernel, and what it is for.
 #[derive(Clone, Copy, Debug)]
@@ -21,21 +22,21 @@ pub struct RotationKernel {
 }
 
 macro_rules! rotations {
-    ($($name:ident: $ring:ident, $scalar:ident, $step:ident, $placement:ident,
-       gates $gates:literal, threads $threads:literal, radices $radices:tt;)*) => {
+    ($($name:ident: $ring:ident, $scalar:ident, $step:ident, $placement:ident, $gates:literal,
+       $threads:literal, $forward:ty, $inverse:ty, $rows:expr;)*) => {
         &[$({
             struct Instance;
-            impl Passes for Instance {
-                const RADICES: Radices = Radices(&$radices);
-            }
             impl Design for Instance {
                 type Ring = $ring;
                 type Scalar = $scalar;
+                type Forward = $forward;
+                type Inverse = $inverse;
                 rotations!(@types $placement);
                 const STEP: Step = Step::$step;
                 const GATES: u32 = $gates;
                 const THREADS: u32 = $threads;
                 const PLACEMENT: Placement = Placement::$placement;
+                const ROWS: Rows = $rows;
             }
             let kernel = rotations!(@kernel $placement $name $threads);
             RotationKernel { kernel, blueprint: Instance::BLUEPRINT }
@@ -54,45 +55,41 @@ macro_rules! rotations {
 }
 
 /// Every rotation kernel. Among those for one purpose and number of gates, the first that fits
-/// is the fastest.
+/// is the fastest. Those for a fixed number of rows are tuned to a preset.
 pub const ROTATIONS: &[RotationKernel] = rotations! {
-    fft512_premixed: Ring512, f64, Premixed, Fed, gates 1, threads 256, radices [4, 8, 8];
-    fft512_bundled_1: Ring512, f64, Bundled, Fed, gates 1, threads 256, radices [4, 8, 8];
-    fft512_bundled_2: Ring512, f64, Bundled, Fed, gates 2, threads 256, radices [16, 16];
-    fft512_bundled_4: Ring512, f64, Bundled, Fed, gates 4, threads 256, radices [16, 16];
-    fft512_plain_1: Ring512, f64, Plain, Fed, gates 1, threads 256, radices [4, 8, 8];
-    fft512_plain_4: Ring512, f64, Plain, Fed, gates 4, threads 256, radices [16, 16];
+    // name: ring, scalar, step, placement, gates, threads, forward passes, inverse passes, rows
+    fft512_premixed_held: Ring512, f64, Premixed, Direct, 1, 384, Of<16, 16>, Of<4, 8, 8>, Held(8);
+    fft512_held: Ring512, f64, Bundled, Fed, 1, 384, Of<16, 16>, Of<4, 8, 8>, Held(8);
+    fft512_tuned_2: Ring512, f64, Bundled, Fed, 2, 256, Of<16, 16>, Of<4, 8, 8>, Exactly(8);
+    fft512_tuned_4: Ring512, f64, Bundled, Fed, 4, 256, Of<16, 16>, Of<16, 16>, Exactly(8);
+    fft512_bundled_1: Ring512, f64, Bundled, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any;
+    fft512_plain_4: Ring512, f64, Plain, Fed, 4, 256, Of<16, 16>, Of<16, 16>, Any;
+    fft512_plain_1: Ring512, f64, Plain, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any;
 
-    fft1024_premixed: Ring1024, f64, Premixed, Fed, gates 1, threads 512, radices [8, 8, 8];
-    fft1024_bundled_1: Ring1024, f64, Bundled, Fed, gates 1, threads 512, radices [8, 8, 8];
-    fft1024_bundled_2: Ring1024, f64, Bundled, Fed, gates 2, threads 512, radices [8, 8, 8];
-    fft1024_bundled_4: Ring1024, f64, Bundled, Fed, gates 4, threads 256, radices [16, 32];
-    fft1024_plain_1: Ring1024, f64, Plain, Fed, gates 1, threads 512, radices [8, 8, 8];
-    fft1024_plain_2: Ring1024, f64, Plain, Fed, gates 2, threads 512, radices [8, 8, 8];
-    fft1024_plain_4: Ring1024, f64, Plain, Fed, gates 4, threads 256, radices [16, 32];
+    fft1024_premixed: Ring1024, f64, Premixed, Fed, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any;
+    fft1024_bundled_fed_1: Ring1024, f64, Bundled, Fed, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any;
+    fft1024_bundled_fed_2: Ring1024, f64, Bundled, Fed, 2, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any;
+    fft1024_tuned_4: Ring1024, f64, Bundled, Fed, 4, 256, Of<16, 32>, Of<16, 32>, Exactly(4);
+    fft1024_bundled_1: Ring1024, f64, Bundled, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any;
+    fft1024_plain_fed_1: Ring1024, f64, Plain, Fed, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any;
+    fft1024_plain_fed_2: Ring1024, f64, Plain, Fed, 2, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any;
+    fft1024_plain_1: Ring1024, f64, Plain, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any;
 
-    fft2048_premixed: Ring2048, f64, Premixed, Fed, gates 1, threads 512, radices [8, 8, 16];
-    fft2048_bundled_1: Ring2048, f64, Bundled, Fed, gates 1, threads 512, radices [8, 8, 16];
-    fft2048_bundled_2: Ring2048, f64, Bundled, Fed, gates 2, threads 256, radices [8, 8, 16];
-    fft2048_plain_1: Ring2048, f64, Plain, Fed, gates 1, threads 512, radices [8, 8, 16];
+    fft2048_tuned_1: Ring2048, f64, Bundled, Direct, 1, 256, Of<32, 32>, Of<8, 8, 16>, Exactly(8);
+    fft2048_tuned_2: Ring2048, f64, Bundled, Fed, 2, 256, Of<8, 8, 16>, Of<8, 8, 16>, Exactly(2);
+    fft2048_bundled_1: Ring2048, f64, Bundled, Fed, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any;
+    fft2048_plain_1: Ring2048, f64, Plain, Fed, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any;
+    fft2048_bundled_global: Ring2048, f64, Bundled, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any;
+    fft2048_plain_global: Ring2048, f64, Plain, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any;
 
-    fft512_bundled_direct_1: Ring512, f64, Bundled, Direct, gates 1, threads 256, radices [4, 8, 8];
-    fft512_bundled_direct_2: Ring512, f64, Bundled, Direct, gates 2, threads 256, radices [16, 16];
-    fft512_plain_direct: Ring512, f64, Plain, Direct, gates 1, threads 256, radices [4, 8, 8];
-    fft1024_bundled_direct_1: Ring1024, f64, Bundled, Direct, gates 1, threads 512, radices [8, 8, 8];
-    fft1024_bundled_direct_2: Ring1024, f64, Bundled, Direct, gates 2, threads 512, radices [8, 8, 8];
-    fft1024_plain_direct: Ring1024, f64, Plain, Direct, gates 1, threads 512, radices [8, 8, 8];
-    fft2048_bundled_global: Ring2048, f64, Bundled, Global, gates 1, threads 512, radices [8, 8, 16];
-    fft2048_plain_global: Ring2048, f64, Plain, Global, gates 1, threads 512, radices [8, 8, 16];
-
-    ntt512_bundled_1: Ring512, Residues, Bundled, Direct, gates 1, threads 256, radices [4, 8, 8];
-    ntt512_bundled_2: Ring512, Residues, Bundled, Direct, gates 2, threads 256, radices [4, 8, 8];
-    ntt512_plain: Ring512, Residues, Plain, Direct, gates 1, threads 256, radices [4, 8, 8];
-    ntt1024_bundled_1: Ring1024, Residues, Bundled, Direct, gates 1, threads 512, radices [8, 8, 8];
-    ntt1024_bundled_2: Ring1024, Residues, Bundled, Direct, gates 2, threads 512, radices [8, 8, 8];
-    ntt1024_plain: Ring1024, Residues, Plain, Direct, gates 1, threads 512, radices [8, 8, 8];
-    ntt2048_bundled: Ring2048, Residues, Bundled, Global, gates 1, threads 256, radices [8, 8, 16];
-    ntt2048_plain: Ring2048, Residues, Plain, Global, gates 1, threads 256, radices [8, 8, 16];
+    ntt512_bundled_1: Ring512, Residues, Bundled, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any;
+    ntt512_bundled_2: Ring512, Residues, Bundled, Direct, 2, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any;
+    ntt512_plain_1: Ring512, Residues, Plain, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any;
+    ntt1024_bundled_1: Ring1024, Residues, Bundled, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any;
+    ntt1024_bundled_2: Ring1024, Residues, Bundled, Direct, 2, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any;
+    ntt1024_plain_1: Ring1024, Residues, Plain, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any;
+    ntt2048_bundled: Ring2048, Residues, Bundled, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any;
+    ntt2048_plain: Ring2048, Residues, Plain, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any;
 };
 
 /// The kernel that prepares keys for one ring and scalar.
@@ -109,15 +106,11 @@ pub struct KeyTransformKernel {
 }
 
 macro_rules! key_transforms {
-    ($($name:ident: $ring:ident, $scalar:ident, $radices:tt;)*) => {
+    ($($name:ident: $ring:ident, $scalar:ident, $passes:ty;)*) => {
         &[$({
-            const RADICES: Radices = Radices(&$radices);
-            struct Instance;
-            impl Passes for Instance {
-                const RADICES: Radices = RADICES;
-            }
+            const RADICES: Radices = <$passes>::RADICES;
             let kernel = kernel!($name(KeyTransform), threads = RADICES.team(), blocks = 4,
-                transform_key::<$ring, $scalar, Instance>);
+                transform_key::<$ring, $scalar, $passes>);
             KeyTransformKernel { kernel, ring: $ring::SHAPE, exact: $scalar::EXACT, radices: RADICES }
         }),*]
     };
@@ -125,12 +118,12 @@ macro_rules! key_transforms {
 
 /// One for each ring and scalar.
 pub const KEY_TRANSFORMS: &[KeyTransformKernel] = key_transforms! {
-    fft512_key: Ring512, f64, [4, 8, 8];
-    fft1024_key: Ring1024, f64, [8, 8, 8];
-    fft2048_key: Ring2048, f64, [8, 8, 16];
-    ntt512_key: Ring512, Residues, [4, 8, 8];
-    ntt1024_key: Ring1024, Residues, [8, 8, 8];
-    ntt2048_key: Ring2048, Residues, [8, 8, 16];
+    fft512_key: Ring512, f64, Of<4, 8, 8>;
+    fft1024_key: Ring1024, f64, Of<8, 8, 8>;
+    fft2048_key: Ring2048, f64, Of<8, 8, 16>;
+    ntt512_key: Ring512, Residues, Of<4, 8, 8>;
+    ntt1024_key: Ring1024, Residues, Of<8, 8, 8>;
+    ntt2048_key: Ring2048, Residues, Of<8, 8, 16>;
 };
 
 macro_rules! premixes {
@@ -146,5 +139,4 @@ macro_rules! premixes {
 pub const PREMIXES: &[(RingShape, Kernel<Premix>)] = premixes! {
     fft512_premix: Ring512;
     fft1024_premix: Ring1024;
-    fft2048_premix: Ring2048;
 };

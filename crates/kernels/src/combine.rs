@@ -5,7 +5,8 @@ use oxtorus_device::{Global, Kernel, Memory, block, kernel, thread};
 
 use crate::torus::Word;
 
-const THREADS: u32 = 256;
+/// Just enough to cover 1,025 words in two rounds.
+const THREADS: u32 = 544;
 
 /// The buffers that terms can name.
 pub const SOURCES: usize = 5;
@@ -73,8 +74,8 @@ pub struct Combine {
 /// The kernel for words of `bits` bits.
 pub const fn kernel(bits: u32) -> Kernel<Combine> {
     match bits {
-        64 => kernel!(combine_64(Combine), threads = THREADS, blocks = 4, combine::<u64>),
-        _ => kernel!(combine_32(Combine), threads = THREADS, blocks = 4, combine::<u32>),
+        64 => kernel!(combine_64(Combine), threads = THREADS, blocks = 3, combine::<u64>),
+        _ => kernel!(combine_32(Combine), threads = THREADS, blocks = 3, combine::<u32>),
     }
 }
 

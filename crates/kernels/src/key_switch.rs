@@ -1,6 +1,7 @@
 //! The key switch as an exact matrix product, digits × key, on bytes.
 //!
-//! The key's words are cut into four planes of one byte, whose products are shifted and added. The
+//! The key's words are cut into planes of one byte, whose products are shifted and added. A 16-bit
+//! torus has two planes and a 32-bit one four. The
 //! inner dimension has an entry for each level, multiple and mask word, in that order, and is cut
 //! into *slabs* of 64 entries. Digits are stored as `[slab][ciphertext][64]`, and the key as
 //! `[slab][tile][plane][16 words][64]`, where a *tile* is 16 words of the output.
@@ -17,7 +18,6 @@ pub const SLAB: u32 = 64;
 pub const TILE: u32 = 16;
 /// The threads in a block of each kernel here.
 pub const THREADS: u32 = 128;
-const PLANES: usize = 4;
 
 /// A quarter of a slab's entries, for one ciphertext or one word of a plane.
 type Quarter = [u32; 4];
@@ -34,6 +34,8 @@ pub struct SwitchShape {
     pub width: u32,
     /// The multiples of each level that the key holds.
     pub multiples: u32,
+    /// The bytes of the outputs' torus: 2 or 4.
+    pub planes: u32,
     /// Not zero if a digit picks a multiple, and zero if it multiplies the only one.
     pub is_table: u32,
 }
@@ -60,7 +62,7 @@ pub struct SplitKey {
     pub shape: SwitchShape,
     /// The key as `[kN][level][multiple][n + 1]`.
     pub words: Global<u32>,
-    /// Room for 1,024 words a block.
+    /// Room for 256 words a block and plane.
     pub planes: Global<u32>,
 }
 
@@ -73,23 +75,22 @@ fn split_key(job: &SplitKey) {
     let (slab, tile) = (block() / shape.tiles(), block() % shape.tiles());
     let (word, entry) =
         (tile * TILE + thread() / (SLAB / 4), slab * SLAB + thread() % (SLAB / 4) * 4);
-    let mut planes = [0; PLANES];
-    if word < shape.width {
-        for byte in 0..4 {
-            let (variant, mask_word) = (entry / shape.dimension, entry % shape.dimension + byte);
-            let row = mask_word * shape.gadget.levels * shape.multiples + variant;
-            let bytes = job.words.row(row, shape.width).read_constant(word).to_le_bytes();
-            for plane in 0..PLANES {
-                planes[plane] |= u32::from(bytes[plane]) << (8 * byte);
-            }
-        }
+    let (variant, mask_word) = (entry / shape.dimension, entry % shape.dimension);
+    let words = [0, 1, 2, 3].map(|index| {
+        let row = (mask_word + index) * shape.gadget.levels * shape.multiples + variant;
+        if word < shape.width { job.words.row(row, shape.width).read_constant(word) } else { 0 }
+    });
+    for plane in 0..shape.planes {
+        let bytes = words.map(|word| (word >> plane_shift(plane, shape.planes)) as u8);
+        let room = job.planes.row(block() * shape.planes + plane, TILE * SLAB / 4);
+        room.write(thread(), u32::from_le_bytes(bytes));
     }
-    let plane_words = TILE * SLAB / 4;
-    for plane in 0..PLANES {
-        job.planes
-            .row(block() * PLANES as u32 + plane as u32, plane_words)
-            .write(thread(), planes[plane]);
-    }
+}
+
+/// Words are top-aligned, so the planes are their highest bytes.
+#[inline]
+const fn plane_shift(plane: u32, planes: u32) -> u32 {
+    u32::BITS - 8 * (planes - plane)
 }
 
 /// Writes the digits of each input, and starts its output as a zero mask with the rounded body.
@@ -107,8 +108,6 @@ pub struct Decompose {
     pub outputs: Global<u32>,
     /// The number of ciphertexts.
     pub count: u32,
-    /// The width of the outputs' torus.
-    pub output_bits: u32,
 }
 
 /// The kernel for inputs of `bits` bits.
@@ -147,9 +146,9 @@ fn decompose<W: Word>(job: &Decompose) {
             }
         }
     }
-    let half_unit = 1 << (63 - job.output_bits);
+    let half_unit = 1 << (63 - 8 * shape.planes);
     let body = input.read_constant(shape.dimension).to_top().wrapping_add(half_unit);
-    let body = u32::from_top(body) & u32::MAX << (32 - job.output_bits);
+    let body = u32::from_top(body) & u32::MAX << (32 - 8 * shape.planes);
     for word in (thread()..shape.width).step_by(2 * THREADS as usize) {
         let value = if word == shape.width - 1 { body } else { 0 };
         job.outputs.row(block(), shape.width).write(word, value);
@@ -175,42 +174,52 @@ pub struct Multiply {
     pub parts: u32,
 }
 
-/// A kernel for [`Multiply`], and the ciphertexts in each of its groups.
-#[derive(Clone, Copy, Debug)]
-pub struct MultiplyKernel(pub Kernel<Multiply>, pub u32);
+/// The ciphertexts in a group of [`tensor_kernel`].
+pub const TENSOR_GROUP: u32 = 8 * TENSOR_COLUMNS as u32;
+/// The ciphertexts in a group of [`plain_kernel`].
+pub const PLAIN_GROUP: u32 = 8;
 
-/// On tensor cores; only in the sm_90 build.
-pub const MULTIPLY_TENSOR: MultiplyKernel = MultiplyKernel(
-    kernel!(
-        #[cfg(target_feature = "sm_90")]
-        switch_tensor(Multiply),
-        threads = THREADS,
-        blocks = 2,
-        multiply_tensor
-    ),
-    8 * TENSOR_COLUMNS as u32,
-);
+/// [`Multiply`] on tensor cores; only in the sm_90 build.
+pub const fn tensor_kernel(planes: u32) -> Kernel<Multiply> {
+    match planes {
+        2 => kernel!(
+            #[cfg(target_feature = "sm_90")]
+            switch_tensor_16(Multiply),
+            threads = THREADS,
+            blocks = 2,
+            multiply_tensor::<2>
+        ),
+        _ => kernel!(
+            #[cfg(target_feature = "sm_90")]
+            switch_tensor_32(Multiply),
+            threads = THREADS,
+            blocks = 2,
+            multiply_tensor::<4>
+        ),
+    }
+}
 
-/// With integer dot products.
-pub const MULTIPLY_PLAIN: MultiplyKernel = MultiplyKernel(
-    kernel!(switch_plain(Multiply), threads = THREADS, blocks = 3, multiply_plain),
-    PLAIN_GROUP as u32,
-);
+/// [`Multiply`] with integer dot products.
+pub const fn plain_kernel(planes: u32) -> Kernel<Multiply> {
+    match planes {
+        2 => kernel!(switch_plain_16(Multiply), threads = THREADS, blocks = 4, multiply_plain::<2>),
+        _ => kernel!(switch_plain_32(Multiply), threads = THREADS, blocks = 3, multiply_plain::<4>),
+    }
+}
 
 const TENSOR_COLUMNS: usize = 8;
-const PLAIN_GROUP: usize = 8;
 
 /// A warp's share of the product. Lane 4g + t holds quarter t of each slab, for words g and g + 8
 /// of the tile. A sum is the same in any order, so the quarters need no rearranging for the
 /// tensor cores.
-struct Share<'a> {
+struct Share<'a, const PLANES: usize> {
     job: &'a Multiply,
     tile: u32,
     first: u32,
     slabs: core::ops::Range<u32>,
 }
 
-impl<'a> Share<'a> {
+impl<'a, const PLANES: usize> Share<'a, PLANES> {
     /// Warps past the last share get no slabs and no ciphertexts.
     #[inline]
     fn new(job: &'a Multiply, group: u32) -> Self {
@@ -218,15 +227,16 @@ impl<'a> Share<'a> {
         let (tile, rest) = (warp % job.shape.tiles(), warp / job.shape.tiles());
         let (part, first) = (rest % job.parts, rest / job.parts * group);
         let slabs = if first < job.count { job.shape.slabs() } else { 0 };
-        Self { job, tile, first, slabs: slabs * part / job.parts..slabs * (part + 1) / job.parts }
+        let slabs = slabs * part / job.parts..slabs * (part + 1) / job.parts;
+        Self { job, tile, first, slabs }
     }
 
     #[inline]
     fn key(&self, slab: u32) -> [[Quarter; 2]; PLANES] {
         let tile = slab * self.job.shape.tiles() + self.tile;
         let quarters = self.job.planes.cast::<Quarter>().row(tile, 2 * WARP * PLANES as u32);
-        let quarter = |index: u32| quarters.skip(lane()).read_constant(index * WARP);
-        [0, 1, 2, 3].map(|plane| [quarter(2 * plane), quarter(2 * plane + 1)])
+        let quarter = |index: usize| quarters.skip(lane()).read_constant(index as u32 * WARP);
+        core::array::from_fn(|plane| [quarter(2 * plane), quarter(2 * plane + 1)])
     }
 
     /// Past the batch's end this repeats the last ciphertext.
@@ -248,17 +258,26 @@ impl<'a> Share<'a> {
 }
 
 #[inline]
-fn join_planes(planes: [i32; PLANES]) -> u32 {
-    (0..PLANES).fold(0, |sum, plane| sum.plus((planes[plane] as u32) << (8 * plane)))
+fn join_planes<const PLANES: usize>(planes: [i32; PLANES]) -> u32 {
+    let shifted = |plane: usize| (planes[plane] as u32) << plane_shift(plane as u32, PLANES as u32);
+    (0..PLANES).fold(0, |sum, plane| sum.plus(shifted(plane)))
 }
 
-fn multiply_tensor(job: &Multiply) {
-    let share = Share::new(job, MULTIPLY_TENSOR.1);
+fn multiply_tensor<const PLANES: usize>(job: &Multiply) {
+    let share = Share::<PLANES>::new(job, TENSOR_GROUP);
     let mut sums = [[[0; 4]; PLANES]; TENSOR_COLUMNS];
+    let load = |slab| {
+        let digits = |column| share.digits(slab, 8 * column as u32 + lane() / 4);
+        (share.key(slab), core::array::from_fn::<_, TENSOR_COLUMNS, _>(digits))
+    };
+    // Two planes leave the registers to load a slab ahead.
+    let (ahead, last) = (PLANES == 2, job.shape.slabs() - 1);
+    let mut next = load(share.slabs.start.min(last));
     for slab in share.slabs.clone() {
-        let key = share.key(slab);
-        let digits: [Quarter; TENSOR_COLUMNS] =
-            core::array::from_fn(|column| share.digits(slab, 8 * column as u32 + lane() / 4));
+        let (key, digits) = match ahead {
+            true => core::mem::replace(&mut next, load((slab + 1).min(last))),
+            false => load(slab),
+        };
         for half in [0, 2] {
             for column in 0..TENSOR_COLUMNS {
                 let b = [digits[column][half], digits[column][half + 1]];
@@ -278,12 +297,12 @@ fn multiply_tensor(job: &Multiply) {
     }
 }
 
-fn multiply_plain(job: &Multiply) {
-    let share = Share::new(job, MULTIPLY_PLAIN.1);
-    let mut sums = [[[0; PLANES]; 2]; PLAIN_GROUP];
+fn multiply_plain<const PLANES: usize>(job: &Multiply) {
+    let share = Share::<PLANES>::new(job, PLAIN_GROUP);
+    let mut sums = [[[0; PLANES]; 2]; PLAIN_GROUP as usize];
     for slab in share.slabs.clone() {
         let key = share.key(slab);
-        for member in 0..PLAIN_GROUP {
+        for member in 0..PLAIN_GROUP as usize {
             let digits = share.digits(slab, member as u32);
             for word in 0..2 {
                 for plane in 0..PLANES {
@@ -294,7 +313,7 @@ fn multiply_plain(job: &Multiply) {
             }
         }
     }
-    for member in 0..PLAIN_GROUP {
+    for member in 0..PLAIN_GROUP as usize {
         for word in 0..2 {
             let quarter = join_planes(sums[member][word]);
             let sum = [1, 2].iter().fold(quarter, |sum, bit| sum.plus(shuffle(sum, lane() ^ bit)));

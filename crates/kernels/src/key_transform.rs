@@ -2,12 +2,13 @@
 //!
 //! The words come as `[step][term][row][column][N]`. The spectra are laid out as
 //! `[step][group][row][term][column][limb][lane]`, where frequency = 32·group + lane, so that all
-//! a warp needs in a step is contiguous.
+//! that a warp needs in a step is contiguous.
 
 use oxtorus_device::{Global, Memory, Shared, WARP, block, sync_block, thread};
 
 use crate::ring::Ring;
 use crate::scalar::{Complex, Multiplies, Point};
+use crate::spectrum::Spectrum;
 use crate::transform::{Passes, Transform};
 
 /// One block, of one team, transforms each limb of each polynomial.
@@ -30,8 +31,8 @@ pub(crate) fn transform_key<R: Ring, S: Multiplies<R::Word>, P: Passes>(job: &Ke
     let (polynomial, limb) = (block() / S::LIMBS, block() % S::LIMBS);
     let words = job.words.cast::<R::Word>().row(polynomial, R::DEGREE);
     let part = |index| S::from_key(words.read_constant(index), limb, R::POINTS);
-    let buffer = Shared::at(0);
-    let transform = Transform::<S, P>::new(job.twiddles);
+    let buffer = Spectrum::new(Shared::at(0));
+    let transform = Transform::<S, P>::new(job.twiddles, thread());
     transform.forward(|point| Complex::new(part(point), part(point + R::POINTS)), buffer);
     sync_block();
 
@@ -39,12 +40,12 @@ pub(crate) fn transform_key<R: Ring, S: Multiplies<R::Word>, P: Passes>(job: &Ke
     let (key_row, output) = (block() / outputs, block() % outputs);
     let (key, row) = (key_row / job.rows, key_row % job.rows);
     let (step, term) = (key / job.terms, key % job.terms);
-    let per_group = job.rows * job.terms * outputs;
-    let spectra = job.spectra.cast::<Complex<S>>().row(step, per_group * R::POINTS);
-    let within_group = (row * job.terms + term) * outputs + output;
+    let values = job.terms * outputs;
+    let spectra = job.spectra.cast::<Complex<S>>().row(step, job.rows * values * R::POINTS);
     for round in 0..R::POINTS / Transform::<S, P>::TEAM {
         let frequency = thread() + round * Transform::<S, P>::TEAM;
-        let index = (frequency / WARP * per_group + within_group) * WARP + frequency % WARP;
-        spectra.write(index, buffer.read(P::RADICES.position(frequency)));
+        let row = spectra.row(frequency / WARP * job.rows + row, values * WARP);
+        let index = (term * outputs + output) * WARP + frequency % WARP;
+        row.write(index, buffer.read(frequency, 0));
     }
 }

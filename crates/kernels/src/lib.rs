@@ -16,6 +16,7 @@ pub mod monomial;
 pub mod ring;
 pub mod rotation;
 pub mod scalar;
+pub mod spectrum;
 pub mod torus;
 pub mod transform;
 

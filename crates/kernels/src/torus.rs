@@ -1,11 +1,12 @@
 //! Torus words, and their decomposition into signed digits.
 
-use core::ops::{BitAnd, Shl};
+use core::ops::BitAnd;
 
 use bytemuck::Pod;
+use oxtorus_device::opaque;
 
 /// A wrapping integer, read as a fraction of its range.
-pub trait Word: Pod + Shl<u32, Output = Self> + BitAnd<Output = Self> {
+pub trait Word: Pod + BitAnd<Output = Self> {
     /// The width.
     const BITS: u32 = 8 * size_of::<Self>() as u32;
 
@@ -17,6 +18,8 @@ pub trait Word: Pod + Shl<u32, Output = Self> + BitAnd<Output = Self> {
     fn plus(self, other: Self) -> Self;
     /// The wrapping product.
     fn times(self, factor: i32) -> Self;
+    /// The word times 2^`bits`.
+    fn shifted(self, bits: u32) -> Self;
     /// The highest `bits` bits, at most 32, as a signed number.
     fn leading(self, bits: u32) -> i32;
 
@@ -48,6 +51,15 @@ macro_rules! word {
             #[inline]
             fn times(self, factor: i32) -> Self {
                 self.wrapping_mul(factor as Self)
+            }
+
+            #[inline]
+            fn shifted(self, bits: u32) -> Self {
+                match Self::BITS {
+                    // As a product it fuses with the addition that follows.
+                    32 => self.times(opaque(1 << bits) as i32),
+                    _ => self << bits,
+                }
             }
 
             #[inline]
@@ -90,7 +102,7 @@ impl Gadget {
         let shift = level * self.base_log;
         // Flipping the leading bit takes B/2 off again. All but one multiply-add is loop-invariant.
         let offset = W::from_top((self.offset << shift) ^ (1 << 63));
-        (word << shift).plus(offset).leading(self.base_log)
+        word.shifted(shift).plus(offset).leading(self.base_log)
     }
 
     /// What the digits of `word` add up to.

@@ -11,9 +11,10 @@
 use core::marker::PhantomData;
 
 use bytemuck::Zeroable;
-use oxtorus_device::{Global, Memory, WARP, sync_team, sync_warp, thread};
+use oxtorus_device::{Global, Memory, WARP, sync_team, sync_warp};
 
 use crate::scalar::{CIRCLE_ORDER, Complex, Fused, Point, Scalar};
+use crate::spectrum::Spectrum;
 
 const LARGEST_RADIX: usize = CIRCLE_ORDER as usize / 4;
 
@@ -26,6 +27,14 @@ pub struct Radices(pub &'static [u32]);
 pub trait Passes {
     /// The last is the largest, and at least 8.
     const RADICES: Radices;
+}
+
+/// The [`Passes`] of these radices. A third of 1 means two passes.
+pub struct Of<const FIRST: u32, const SECOND: u32, const THIRD: u32 = 1>;
+
+impl<const FIRST: u32, const SECOND: u32, const THIRD: u32> Passes for Of<FIRST, SECOND, THIRD> {
+    const RADICES: Radices =
+        Radices(if THIRD == 1 { &[FIRST, SECOND] } else { &[FIRST, SECOND, THIRD] });
 }
 
 /// The odd power of ζ that belongs to `block` of `blocks`.
@@ -45,26 +54,24 @@ impl Radices {
         self.points() / self.last()
     }
 
-    /// The points of a buffer, padding included.
-    pub const fn buffer_len(self) -> u32 {
-        self.position(self.points())
-    }
-
-    /// Where a point lies in the buffer. The padding spreads the last pass over the banks.
-    #[inline]
-    pub const fn position(self, point: u32) -> u32 {
-        point + point / self.last()
-    }
-
-    /// The powers of ζ in the table that a [`Transform`] reads, in order.
-    pub fn twiddle_exponents(self) -> impl Iterator<Item = u32> {
-        (1..self.0.len()).map(move |index| self.pass(index)).flat_map(|pass| {
-            let forward = (0..pass.radix / 2)
-                .flat_map(move |slot| (0..pass.blocks).map(move |b| pass.twiddle(slot, b)));
-            let inverse = (0..pass.radix)
-                .flat_map(move |point| (0..pass.blocks).map(move |b| pass.untwist(point, b)));
-            forward.chain(inverse)
+    /// The powers of ζ in the table of [`Transform::forward`], in order.
+    pub fn forward_exponents(self) -> impl Iterator<Item = u32> {
+        self.passes_with_tables().flat_map(|pass| {
+            (0..pass.radix / 2)
+                .flat_map(move |slot| (0..pass.blocks).map(move |b| pass.twiddle(slot, b)))
         })
+    }
+
+    /// The powers of ζ in the table of [`Transform::inverse`], in order.
+    pub fn inverse_exponents(self) -> impl Iterator<Item = u32> {
+        self.passes_with_tables().flat_map(|pass| {
+            (0..pass.radix)
+                .flat_map(move |point| (0..pass.blocks).map(move |b| pass.untwist(point, b)))
+        })
+    }
+
+    fn passes_with_tables(self) -> impl Iterator<Item = Pass> {
+        (1..self.0.len()).map(move |index| self.pass(index))
     }
 
     #[inline]
@@ -80,7 +87,7 @@ impl Radices {
     const fn pass(self, index: usize) -> Pass {
         let index = if index < self.0.len() { index } else { self.0.len() - 1 };
         let (radix, blocks) = (self.0[index], self.blocks_before(index));
-        let table = if index == 2 { blocks * 3 / 2 } else { 0 };
+        let table = if index == 2 { blocks } else { 0 };
         Pass { radix, blocks, stride: self.points() / (blocks * radix), table }
     }
 }
@@ -91,7 +98,8 @@ struct Pass {
     radix: u32,
     blocks: u32,
     stride: u32,
-    /// Where its part of the twiddle table starts. The first pass has none: it uses constants.
+    /// Where its part of the inverse table starts; that of the forward table is half as far. The
+    /// first pass has none: it uses constants.
     table: u32,
 }
 
@@ -128,7 +136,7 @@ type Registers<S> = [Complex<S>; LARGEST_RADIX];
 
 /// The stages of one forward pass, at six operations a butterfly.
 #[inline]
-fn split<S: Scalar>(x: &mut Registers<S>, radix: u32, twiddles: &Registers<S>) {
+fn split<S: Scalar>(x: &mut [Complex<S>], radix: u32, twiddles: &Registers<S>) {
     for stage in 0..radix.ilog2() {
         let half = radix >> (stage + 1);
         for butterfly in 0..radix / 2 {
@@ -144,7 +152,7 @@ fn split<S: Scalar>(x: &mut Registers<S>, radix: u32, twiddles: &Registers<S>) {
 
 /// A plain inverse DFT from bit-reversed order. Many of its twiddles are 1 or −i, and cost nothing.
 #[inline]
-fn merge<S: Scalar>(x: &mut Registers<S>, radix: u32) {
+fn merge<S: Scalar>(x: &mut [Complex<S>], radix: u32) {
     for stage in 0..radix.ilog2() {
         let half = 1 << stage;
         for butterfly in 0..radix / 2 {
@@ -179,19 +187,24 @@ impl<S: Scalar, P: Passes> Transform<S, P> {
     pub const TEAM: u32 = P::RADICES.team();
     const HAS_THIRD_PASS: bool = P::RADICES.0.len() == 3;
 
-    /// `twiddles` holds the roots of [`Radices::twiddle_exponents`].
+    /// For the thread with this index among those that transform. `twiddles` holds the roots of
+    /// [`Radices::forward_exponents`] or of [`Radices::inverse_exponents`].
     #[inline]
-    pub fn new(twiddles: Global<Point>) -> Self {
-        let (team, member) = (thread() / Self::TEAM, thread() % Self::TEAM);
+    pub fn new(twiddles: Global<Point>, thread: u32) -> Self {
+        let (team, member) = (thread / Self::TEAM, thread % Self::TEAM);
         Self { twiddles: twiddles.cast(), team, member, passes: PhantomData }
     }
 
     /// Leaves in `buffer` the spectrum of the points that `load` gives. Others may read it after a
     /// barrier.
     #[inline]
-    pub fn forward(&self, load: impl Fn(u32) -> Complex<S>, buffer: impl Memory<Complex<S>>) {
-        let read = |_, position| buffer.read(position);
-        self.forward_pass::<0>(|point, _| load(point), buffer);
+    pub fn forward(
+        &self,
+        load: impl Fn(u32) -> Complex<S>,
+        buffer: Spectrum<impl Memory<Complex<S>>>,
+    ) {
+        let read = |first, offset| buffer.read(first, offset);
+        self.forward_pass::<0>(|first, offset| load(first + offset), buffer);
         self.sync();
         self.forward_pass::<1>(read, buffer);
         if Self::HAS_THIRD_PASS {
@@ -200,17 +213,36 @@ impl<S: Scalar, P: Passes> Transform<S, P> {
         }
     }
 
-    /// Gives `store` M times the points whose spectrum is in `buffer`, which is overwritten.
+    /// Gives `finish` M times the points whose spectrum is in `buffer`, which is overwritten, and
+    /// then `store` its results. Loads in `finish` thus need not wait for one another's stores.
     #[inline]
-    pub fn inverse(&self, buffer: impl Memory<Complex<S>>, store: impl Fn(u32, Complex<S>)) {
-        let write = |_, position, value| buffer.write(position, value);
+    pub fn inverse<T: Copy + Zeroable>(
+        &self,
+        buffer: Spectrum<impl Memory<Complex<S>>>,
+        finish: impl Fn(u32, Complex<S>) -> T,
+        store: impl Fn(u32, T),
+    ) {
         if Self::HAS_THIRD_PASS {
-            self.inverse_pass::<2>(buffer, write);
+            self.write::<2>(&self.inverse_pass::<2>(buffer), buffer);
             self.sync();
         }
-        self.inverse_pass::<1>(buffer, write);
+        self.write::<1>(&self.inverse_pass::<1>(buffer), buffer);
         self.sync();
-        self.inverse_pass::<0>(buffer, |point, _, value| store(point, value));
+        let (x, mut results) = (self.inverse_pass::<0>(buffer), [T::zeroed(); LARGEST_RADIX]);
+        // More results at a time would spill.
+        let at_a_time = 128 / size_of::<T>();
+        for part in 0..(P::RADICES.last() as usize).div_ceil(at_a_time) {
+            self.for_each_point::<0>(|j, first, offset| {
+                if j / at_a_time == part {
+                    results[j] = finish(first + offset, x[j]);
+                }
+            });
+            self.for_each_point::<0>(|j, first, offset| {
+                if j / at_a_time == part {
+                    store(first + offset, results[j]);
+                }
+            });
+        }
     }
 
     #[inline]
@@ -218,72 +250,78 @@ impl<S: Scalar, P: Passes> Transform<S, P> {
         if Self::TEAM <= WARP { sync_warp() } else { sync_team(self.team, Self::TEAM) }
     }
 
-    /// Calls `act` with the block, first point and first position of each of this thread's groups
-    /// of `radix` points.
+    /// Calls `act` with the first register, the block and the first point of each of this thread's
+    /// groups of `radix` points.
     #[inline]
-    fn for_each_group(&self, pass: Pass, act: impl Fn(u32, u32, u32)) {
+    fn for_each_group<const INDEX: usize>(&self, mut act: impl FnMut(usize, u32, u32)) {
+        let pass = const { P::RADICES.pass(INDEX) };
         for round in 0..P::RADICES.last() / pass.radix {
             let group = self.member + round * Self::TEAM;
-            let block = if pass.blocks == 1 { 0 } else { group / pass.stride };
+            let block = if INDEX == 0 { 0 } else { group / pass.stride };
             let first = block * pass.radix * pass.stride + group % pass.stride;
-            act(block, first, P::RADICES.position(first));
+            act((round * pass.radix) as usize, block, first);
         }
+    }
+
+    /// Calls `act` with the register of each of this thread's points, its group's first point, and
+    /// its offset from there.
+    #[inline]
+    fn for_each_point<const INDEX: usize>(&self, mut act: impl FnMut(usize, u32, u32)) {
+        let pass = const { P::RADICES.pass(INDEX) };
+        self.for_each_group::<INDEX>(|register, _, first| {
+            for j in 0..pass.radix {
+                act(register + j as usize, first, j * pass.stride);
+            }
+        });
+    }
+
+    #[inline]
+    fn write<const INDEX: usize>(
+        &self,
+        x: &Registers<S>,
+        buffer: Spectrum<impl Memory<Complex<S>>>,
+    ) {
+        self.for_each_point::<INDEX>(|j, first, offset| buffer.write(first, offset, x[j]));
     }
 
     #[inline]
     fn forward_pass<const INDEX: usize>(
         &self,
         load: impl Fn(u32, u32) -> Complex<S>,
-        buffer: impl Memory<Complex<S>>,
+        buffer: Spectrum<impl Memory<Complex<S>>>,
     ) {
-        let (pass, step) = const { Self::pass_and_step(INDEX) };
-        self.for_each_group(pass, |block, first, position| {
-            let (mut x, mut twiddles) = (Registers::zeroed(), Registers::zeroed());
+        let (pass, mut x) = (const { P::RADICES.pass(INDEX) }, Registers::zeroed());
+        self.for_each_point::<INDEX>(|j, first, offset| x[j] = load(first, offset));
+        self.for_each_group::<INDEX>(|register, block, _| {
+            let (table, mut twiddles) = (self.twiddles.skip(block), Registers::zeroed());
             for slot in 0..pass.radix / 2 {
                 twiddles[slot as usize] = match INDEX {
                     0 => constant(pass.twiddle(slot, 0), pass.order()),
-                    _ => self.twiddles.skip(block).read_constant(pass.table + slot * pass.blocks),
+                    _ => table.read_constant(pass.table / 2 + slot * pass.blocks),
                 };
             }
-            for j in 0..pass.radix {
-                x[j as usize] = load(first + j * pass.stride, position + j * step);
-            }
-            split(&mut x, pass.radix, &twiddles);
-            for j in 0..pass.radix {
-                buffer.write(position + j * step, x[j as usize]);
-            }
+            split(&mut x[register..], pass.radix, &twiddles);
         });
+        self.write::<INDEX>(&x, buffer);
     }
 
     #[inline]
     fn inverse_pass<const INDEX: usize>(
         &self,
-        buffer: impl Memory<Complex<S>>,
-        store: impl Fn(u32, u32, Complex<S>),
-    ) {
-        let (pass, step) = const { Self::pass_and_step(INDEX) };
-        self.for_each_group(pass, |block, first, position| {
-            let mut x = Registers::zeroed();
-            for j in 0..pass.radix {
-                x[j as usize] = buffer.read(position + j * step);
-            }
-            merge(&mut x, pass.radix);
-            let untwists = self.twiddles.skip(block);
+        buffer: Spectrum<impl Memory<Complex<S>>>,
+    ) -> Registers<S> {
+        let (pass, mut x) = (const { P::RADICES.pass(INDEX) }, Registers::zeroed());
+        self.for_each_point::<INDEX>(|j, first, offset| x[j] = buffer.read(first, offset));
+        self.for_each_group::<INDEX>(|register, block, _| {
+            let (table, x) = (self.twiddles.skip(block), &mut x[register..]);
+            merge(x, pass.radix);
             for j in 1..pass.radix {
                 x[j as usize] = x[j as usize].times(match INDEX {
                     0 => constant(pass.untwist(j, 0), pass.order()),
-                    _ => untwists.read_constant(pass.table + (pass.radix / 2 + j) * pass.blocks),
+                    _ => table.read_constant(pass.table + j * pass.blocks),
                 });
             }
-            for j in 0..pass.radix {
-                store(first + j * pass.stride, position + j * step, x[j as usize]);
-            }
         });
-    }
-
-    /// A pass, and the distance in the buffer between the points that it combines.
-    const fn pass_and_step(index: usize) -> (Pass, u32) {
-        let pass = P::RADICES.pass(index);
-        (pass, P::RADICES.position(pass.stride))
+        x
     }
 }

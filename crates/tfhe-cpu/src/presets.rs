@@ -48,9 +48,16 @@ impl Parameters {
     /// The default: gates at the highest throughput, with 128-bit security and 2^-128 failure.
     pub const BOOL_128: Self = Self(BOOL_128);
 
-    /// The guarantees of [`Self::BOOL_128`] in the ring that runs a single gate soonest on a GPU.
-    pub const BOOL_128_LATENCY: Self =
-        Self(ParameterLiteral { ring_degree: 1024, ring_rank: 1, ..BOOL_128 });
+    /// The guarantees of [`Self::BOOL_128`] in fewer steps, so that a gate ends sooner. It has a
+    /// larger key switch and less room for noise.
+    pub const BOOL_128_LATENCY: Self = Self(ParameterLiteral {
+        lwe_dimension: 630,
+        lwe_noise: 9.2512e-5, // 2^-13.4
+        lwe_bits: 16,
+        key_switch: Gadget::new(4, 3),
+        key_switch_form: KeySwitchForm::Table,
+        ..BOOL_128
+    });
 
     /// Lookup tables of four bits, with the guarantees of [`Self::BOOL_128`].
     pub const LUT_128: Self = Self(ParameterLiteral {

@@ -91,6 +91,10 @@ pub fn opaque(value: u32) -> u32 {
     value
 }
 
+pub fn settled(value: u64) -> u64 {
+    value
+}
+
 pub fn load_shared<T: Pod>(address: u32) -> T {
     with_block(|block| {
         bytemuck::pod_read_unaligned(block.shared(address, size_of::<T>(), piece_bytes::<T>()))
@@ -165,3 +169,5 @@ pub fn await_arrival(arrival: u32, parity: u32) {
         }
     });
 }
+
+pub fn fence_before_copy() {}

@@ -31,16 +31,30 @@ pub enum Placement {
     Global,
 }
 
-/// The compile-time choices of a rotation kernel. The gadget and n are chosen at run time.
-pub trait Design: Passes + Sized {
+/// The keys that a kernel takes, by their number of rows. The bases are chosen at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rows {
+    /// As many as fit.
+    Any,
+    /// This many, so that the loop over them is unrolled.
+    Exactly(u32),
+    /// This many, which some warps prepare and hold in registers while the others transform.
+    Held(u32),
+}
+
+/// The compile-time choices of a rotation kernel.
+pub trait Design: Sized {
     type Ring: Ring;
     type Scalar: Multiplies<WordOf<Self>>;
+    type Forward: Passes;
+    type Inverse: Passes;
     type Space: Space;
     type KeyReader: KeyReader;
     const STEP: Step;
     const GATES: u32;
     const THREADS: u32;
     const PLACEMENT: Placement;
+    const ROWS: Rows;
 
     const BLUEPRINT: Blueprint = Blueprint {
         ring: Self::Ring::SHAPE,
@@ -49,9 +63,23 @@ pub trait Design: Passes + Sized {
         step: Self::STEP,
         gates: Self::GATES,
         threads: Self::THREADS,
-        radices: Self::RADICES,
+        forward: Self::Forward::RADICES,
+        inverse: Self::Inverse::RADICES,
         placement: Self::PLACEMENT,
+        rows: Self::ROWS,
     };
+
+    /// The job's layout, as constants as far as the design fixes it.
+    #[inline]
+    fn layout(job: &Rotation) -> Layout {
+        let fixed = const {
+            match Self::ROWS {
+                Rows::Any => None,
+                Rows::Exactly(rows) | Rows::Held(rows) => Self::BLUEPRINT.layout(rows),
+            }
+        };
+        fixed.unwrap_or(job.layout)
+    }
 }
 
 pub type WordOf<D> = <<D as Design>::Ring as Ring>::Word;
@@ -71,35 +99,38 @@ pub struct Blueprint {
     pub gates: u32,
     /// The threads of a block.
     pub threads: u32,
-    /// The passes of its transform.
-    pub radices: Radices,
+    /// The passes of its forward transforms.
+    pub forward: Radices,
+    /// The passes of its inverse transforms, which are fewer and so may want larger teams.
+    pub inverse: Radices,
     /// Where it keeps its data.
     pub placement: Placement,
+    /// The keys that it takes.
+    pub rows: Rows,
 }
 
-/// The sizes that follow from the parameters, and the offsets in shared memory.
-#[derive(Clone, Copy, Debug, Default)]
+/// The sizes that follow from the rows of a key, and the offsets in shared memory.
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Layout {
-    /// n.
-    pub dimension: u32,
-    /// The steps of a rotation.
-    pub steps: u32,
     /// The rows of a key.
     pub rows: u32,
     /// The bytes of a block's accumulators and spectra, which come first.
     pub workspace_bytes: u32,
     /// The shared memory of a block.
     pub shared_bytes: u32,
-    pub(super) angles: u32,
-    pub(super) arrivals: u32,
+    // The feeds: their arrival words follow the workspace, and their slots start here.
     pub(super) slots: u32,
     pub(super) rows_per_chunk: u32,
-    pub(super) depth: u32,
+    pub(super) chunks_per_group: u32,
+    pub(super) depth_log: u32,
 }
 
+/// The shared memory of sm_90, which feeds fill.
+const FED_BYTES: u32 = 227 << 10;
+
 /// More chunks in flight than this gain nothing.
-const DEEPEST_FEED: u32 = 16;
+const DEEPEST_FEED: u32 = 4;
 
 impl Blueprint {
     /// The keys that a step reads.
@@ -112,66 +143,88 @@ impl Blueprint {
         self.ring.columns * self.limbs
     }
 
-    /// The points of one key row at a warp's 32 frequencies.
-    pub const fn row_points(&self) -> u32 {
-        self.terms() * self.outputs() * WARP
+    /// The values of a key row at one frequency.
+    pub const fn values(&self) -> u32 {
+        self.terms() * self.outputs()
     }
 
-    /// The groups of 32 frequencies that a warp multiplies.
+    /// The threads that multiply, which come first in the block.
+    pub const fn multipliers(&self) -> u32 {
+        if matches!(self.rows, Rows::Held(_)) { self.ring.degree / 2 } else { self.threads }
+    }
+
+    /// The groups of 32 frequencies that a warp multiplies in turn.
     pub const fn groups_per_warp(&self) -> u32 {
-        self.ring.degree / 2 / self.threads
+        self.ring.degree / 2 / self.multipliers()
+    }
+
+    /// The points of a key row at a group of frequencies.
+    pub const fn row_points(&self) -> u32 {
+        self.values() * WARP
     }
 
     pub(super) const fn accumulator_bytes(&self) -> u32 {
         self.gates * self.ring.columns * self.ring.degree * self.ring.bits / 8
     }
 
-    /// The layout for n = `dimension` and keys of `rows` rows, if it fits in `shared_bytes`.
-    pub fn layout(&self, dimension: u32, rows: u32, shared_bytes: u32) -> Option<Layout> {
+    /// The layout for keys of `rows` rows, unless the kernel cannot take them on any card.
+    pub const fn layout(&self, rows: u32) -> Option<Layout> {
         const POINT: u32 = size_of::<Point>() as u32;
-        let steps = if self.step == Step::Plain { dimension } else { dimension / 2 };
-        let buffers = self.gates * rows.max(self.outputs());
-        let workspace_bytes =
-            self.accumulator_bytes() + buffers * self.radices.buffer_len() * POINT;
-        let angles = if self.placement == Placement::Global { 0 } else { workspace_bytes };
-        let arrivals = (angles + self.gates * angles_len(dimension) * 2).next_multiple_of(8);
-        let layout = Layout {
-            dimension,
-            steps,
+        if matches!(self.rows, Rows::Exactly(own) | Rows::Held(own) if own != rows) {
+            return None;
+        }
+        // The teams of a warp meet at its barrier, so all or none of them must have a task.
+        let in_step = (self.gates * rows * self.forward.team()).is_multiple_of(WARP)
+            && (self.gates * self.ring.columns * self.inverse.team()).is_multiple_of(WARP);
+        if !in_step {
+            return None;
+        }
+        let buffers = self.gates * if rows > self.outputs() { rows } else { self.outputs() };
+        let workspace_bytes = self.accumulator_bytes() + buffers * self.ring.degree / 2 * POINT;
+        let mut layout = Layout {
             rows,
             workspace_bytes,
-            shared_bytes: arrivals,
-            angles,
-            ..Layout::default()
+            shared_bytes: if matches!(self.placement, Placement::Global) {
+                0
+            } else {
+                workspace_bytes
+            },
+            slots: 0,
+            rows_per_chunk: 1,
+            chunks_per_group: rows,
+            depth_log: 0,
         };
-        if self.placement != Placement::Fed {
-            return (arrivals <= shared_bytes).then_some(layout);
+        if !matches!(self.placement, Placement::Fed) {
+            return Some(layout);
         }
 
-        let warps = self.threads / WARP;
-        let slots = (arrivals + warps * DEEPEST_FEED * 8).next_multiple_of(128);
+        let warps = self.multipliers() / WARP;
+        layout.slots = workspace_bytes + warps * DEEPEST_FEED * size_of::<u64>() as u32;
         let row_bytes = warps * self.row_points() * POINT;
-        let rows_that_fit = shared_bytes.checked_sub(slots)? / row_bytes;
-        // Waiting for a chunk has a cost, so the short rows of a single key go several at a time.
-        let most = if self.terms() == 1 { (rows_that_fit / 2).max(1) } else { 1 };
-        let rows_per_chunk = (1..=most).rfind(|&count| rows.is_multiple_of(count))?;
-        let depth = (rows_that_fit / rows_per_chunk).min(DEEPEST_FEED);
-        let shared_bytes = slots + depth * rows_per_chunk * row_bytes;
-        (depth > 0).then_some(Layout {
-            shared_bytes,
-            arrivals,
-            slots,
-            rows_per_chunk,
-            depth,
-            ..layout
-        })
+        let rows_that_fit = FED_BYTES.saturating_sub(layout.slots) / row_bytes;
+        // Each chunk costs a wait and a fence, so take the largest of which two are in flight.
+        let mut rows_per_chunk = least(rows_that_fit, rows * self.groups_per_warp()) / 2;
+        while rows_per_chunk > 1 && !rows.is_multiple_of(rows_per_chunk) {
+            rows_per_chunk -= 1;
+        }
+        if rows_per_chunk > 1 {
+            (layout.rows_per_chunk, layout.chunks_per_group) =
+                (rows_per_chunk, rows / rows_per_chunk);
+        }
+        let fit = least(rows_that_fit / layout.rows_per_chunk, DEEPEST_FEED);
+        let Some(depth_log) =
+            least(fit, layout.chunks_per_group * self.groups_per_warp()).checked_ilog2()
+        else {
+            return None;
+        };
+        layout.depth_log = depth_log;
+        layout.shared_bytes = layout.slots + ((layout.rows_per_chunk * row_bytes) << depth_log);
+        Some(layout)
     }
 }
 
-/// The angles kept for a gate: its mask and body, padded so that pairs stay aligned.
-#[inline]
-pub(super) const fn angles_len(dimension: u32) -> u32 {
-    (dimension + 1).next_multiple_of(2)
+const fn least(a: u32, b: u32) -> u32 {
+    if a < b { a } else { b }
 }
 
 /// The memory that holds a block's accumulators and spectra.

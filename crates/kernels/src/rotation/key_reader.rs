@@ -2,7 +2,7 @@
 
 use oxtorus_device::{Feed, Global, Memory, Runs, Shared, WARP, block, lane, warp};
 
-use super::{Design, Rotation, Step};
+use super::{Design, Layout, Rotation, Step};
 use crate::scalar::Point;
 
 /// The most points of a key row at one frequency: three terms, two columns, three limbs.
@@ -14,33 +14,41 @@ pub type KeyRow = [Point; WIDEST_ROW];
 pub trait KeyReader {
     fn start<D: Design>(job: &Rotation) -> Self;
 
-    /// Calls `act` with the index and values of each row of the next group of frequencies.
-    fn next_group<D: Design>(&mut self, job: &Rotation, act: impl FnMut(u32, &KeyRow));
+    /// Calls `act` with the index and values of each row, for one of the warp's groups of
+    /// frequencies. Steps and groups must be taken in order.
+    fn read_group<D: Design>(
+        &self,
+        job: &Rotation,
+        step: u32,
+        group: u32,
+        act: impl FnMut(u32, &KeyRow),
+    );
 }
 
 /// This warp's part of the key, as one run of chunks for each step.
 #[inline]
 fn runs<D: Design>(job: &Rotation, rows_per_chunk: u32) -> Runs<Point> {
-    let (layout, row_points) = (&job.layout, const { D::BLUEPRINT.row_points() });
-    let rows = layout.rows * const { D::BLUEPRINT.groups_per_warp() };
-    let stride = rows * row_points * (D::THREADS / WARP);
+    let (design, steps) = (D::BLUEPRINT, job.steps);
+    let rows = D::layout(job).rows * design.groups_per_warp();
+    let row_points = design.row_points();
+    let stride = D::layout(job).rows * design.values() * design.ring.degree / 2;
     let own_key = if D::STEP == Step::Premixed { block() } else { 0 };
     Runs {
-        start: job.key.row(own_key * layout.steps, stride).skip(warp() * rows * row_points),
+        start: job.key.row(own_key * steps, stride).skip(warp() * rows * row_points),
         chunk_len: rows_per_chunk * row_points,
         chunks: rows / rows_per_chunk,
         stride,
-        count: layout.steps,
+        count: steps,
     }
 }
 
 #[inline]
-fn read_row<D: Design>(read: impl Fn(u32) -> Point) -> KeyRow {
-    let mut row = [Point::default(); WIDEST_ROW];
-    for index in 0..const { D::BLUEPRINT.row_points() / WARP } {
-        row[index as usize] = read(index * WARP);
+fn read_row<D: Design, M: Memory<Point>>(row: M, read: impl Fn(M, u32) -> Point) -> KeyRow {
+    let (own, mut values) = (row.skip(lane()), KeyRow::default());
+    for index in 0..const { D::BLUEPRINT.values() } {
+        values[index as usize] = read(own, index * WARP);
     }
-    row
+    values
 }
 
 /// The copy engine keeps the key flowing into shared memory, even during the transforms.
@@ -49,50 +57,55 @@ pub struct Fed(Feed<Point>);
 impl KeyReader for Fed {
     #[inline]
     fn start<D: Design>(job: &Rotation) -> Self {
-        let layout = &job.layout;
-        let (runs, first_slot) = (runs::<D>(job, layout.rows_per_chunk), warp() * layout.depth);
+        let layout = D::layout(job);
+        let (runs, first_slot) =
+            (runs::<D>(job, layout.rows_per_chunk), warp() << layout.depth_log);
         let slots = Shared::at(layout.slots).skip(first_slot * runs.chunk_len);
-        Self(Feed::start(runs, slots, Shared::at(layout.arrivals).skip(first_slot), layout.depth))
+        let arrivals = Shared::at(layout.workspace_bytes).skip(first_slot);
+        Self(Feed::start(runs, slots, arrivals, layout.depth_log))
     }
 
     #[inline]
-    fn next_group<D: Design>(&mut self, job: &Rotation, mut act: impl FnMut(u32, &KeyRow)) {
-        let rows_per_chunk = if D::STEP == Step::Bundled { 1 } else { job.layout.rows_per_chunk };
-        let mut row = 0;
-        while row < job.layout.rows {
-            let mut chunk = self.0.acquire().skip(lane());
-            for _ in 0..rows_per_chunk {
-                act(row, &read_row::<D>(|index| chunk.read(index)));
-                chunk = chunk.skip(const { D::BLUEPRINT.row_points() });
-                row += 1;
+    fn read_group<D: Design>(
+        &self,
+        job: &Rotation,
+        step: u32,
+        group: u32,
+        mut act: impl FnMut(u32, &KeyRow),
+    ) {
+        let Layout { rows_per_chunk, chunks_per_group, .. } = D::layout(job);
+        for chunk in 0..chunks_per_group {
+            let points = self.0.acquire(step, group * chunks_per_group + chunk);
+            for row in 0..rows_per_chunk {
+                let points = points.skip(row * const { D::BLUEPRINT.row_points() });
+                act(chunk * rows_per_chunk + row, &read_row::<D, _>(points, Shared::read));
             }
-            self.0.release();
+            self.0.release(step, group * chunks_per_group + chunk);
         }
     }
 }
 
 /// Loads each row when it is needed.
-pub struct Direct {
-    runs: Runs<Point>,
-    rows_read: u32,
-}
+pub struct Direct(Runs<Point>);
 
 impl KeyReader for Direct {
     #[inline]
     fn start<D: Design>(job: &Rotation) -> Self {
-        Self { runs: runs::<D>(job, 1), rows_read: 0 }
+        Self(runs::<D>(job, 1))
     }
 
     #[inline]
-    fn next_group<D: Design>(&mut self, job: &Rotation, mut act: impl FnMut(u32, &KeyRow)) {
-        let runs = &mut self.runs;
-        for row in 0..job.layout.rows {
-            let points: Global<Point> = runs.start.skip(self.rows_read * runs.chunk_len + lane());
-            act(row, &read_row::<D>(|index| points.read_streaming(index)));
-            self.rows_read += 1;
-        }
-        if self.rows_read == runs.chunks {
-            (self.rows_read, runs.start) = (0, runs.start.skip(runs.stride));
+    fn read_group<D: Design>(
+        &self,
+        job: &Rotation,
+        step: u32,
+        group: u32,
+        mut act: impl FnMut(u32, &KeyRow),
+    ) {
+        let rows = D::layout(job).rows;
+        let first = self.0.chunk(step, group * rows);
+        for row in 0..rows {
+            act(row, &read_row::<D, _>(first.row(row, self.0.chunk_len), Global::read_streaming));
         }
     }
 }

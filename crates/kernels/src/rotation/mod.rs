@@ -7,6 +7,10 @@
 //! 2. Each thread takes one frequency, and multiplies the rows of every gate by the key. A key
 //!    value is thus fetched once for all the block's gates.
 //! 3. Teams transform the products back, and add them to the accumulators.
+//!
+//! With one gate in a block, reading the key would take longer than all the rest. The kernels with
+//! [`Rows::Held`] therefore give phase 2 to warps of its own, which read the next key
+//! during phases 3 and 1.
 
 mod accumulator;
 mod design;
@@ -15,7 +19,7 @@ mod modulus_switch;
 mod premix;
 mod product;
 
-pub use design::{Blueprint, Layout, Placement, Step};
+pub use design::{Blueprint, Layout, Placement, Rows, Step};
 pub(crate) use design::{Design, GlobalSpace, SharedSpace};
 pub(crate) use key_reader::{Direct, Fed};
 pub use premix::Premix;
@@ -23,17 +27,18 @@ pub(crate) use premix::premix;
 
 use core::marker::PhantomData;
 
-use oxtorus_device::{Global, Memory, block, sync_block, warp};
+use oxtorus_device::{Global, Memory, block, opaque, settled, sync_block, sync_team, thread};
 
 use crate::combine::Row;
 use crate::ring::Ring;
 use crate::scalar::{Complex, Multiplies, Point, Scalar};
+use crate::spectrum::Spectrum;
 use crate::torus::{Gadget, Word};
-use crate::transform::Transform;
+use crate::transform::{Passes, Transform};
 use accumulator::Accumulator;
 use design::{Space, WordOf};
 use key_reader::KeyReader;
-use modulus_switch::Angles;
+use modulus_switch::{angle, body_angle};
 
 /// The entries of a table.
 pub const TABLE_LEN: u32 = 16;
@@ -52,8 +57,8 @@ pub struct Rotation {
     pub tables: Global<u64>,
     /// The key's spectra; for [`Step::Premixed`], one key for each rotation.
     pub key: Global<Point>,
-    /// See [`Transform::new`].
-    pub twiddles: Global<Point>,
+    /// For the forward and for the inverse transform; see [`Transform::new`].
+    pub twiddles: [Global<Point>; 2],
     /// See [`crate::monomial::Monomials::new`].
     pub monomials: Global<Point>,
     /// For [`Placement::Global`], [`Layout::workspace_bytes`] for each block.
@@ -64,6 +69,10 @@ pub struct Rotation {
     pub body_gadget: Gadget,
     /// Where things lie in memory.
     pub layout: Layout,
+    /// n.
+    pub dimension: u32,
+    /// n, or half as many if bundled.
+    pub steps: u32,
     /// The number of rotations.
     pub count: u32,
     /// See [`Self::rows`].
@@ -78,29 +87,56 @@ pub struct Rotation {
 struct Block<'a, D: Design> {
     job: &'a Rotation,
     space: D::Space,
-    transform: Transform<D::Scalar, D>,
     design: PhantomData<D>,
 }
 
+/// The bound of a loop whose body is too long to repeat.
+#[inline]
+fn rolled(count: u32) -> u32 {
+    if count == 1 { 1 } else { opaque(count) }
+}
+
+/// The barrier of all warps that transform. Their teams use the lower ones.
+const TRANSFORMERS: u32 = 14;
+
 pub(crate) fn rotate<D: Design>(job: &Rotation) {
-    let (space, transform) = (D::Space::of_block(job), Transform::new(job.twiddles));
-    let this = Block::<D> { job, space, transform, design: PhantomData };
-    let mut key = D::KeyReader::start::<D>(job);
+    let this = Block::<D> { job, space: D::Space::of_block(job), design: PhantomData };
+    let steps = 0..job.steps;
     this.start();
-    for step in 0..job.layout.steps {
-        sync_block();
-        this.transform_digits(step);
-        sync_block();
-        this.multiply(step, &mut key);
-        sync_block();
-        this.accumulate();
+    sync_block();
+    if Block::<D>::FIRST_TRANSFORMER == 0 {
+        let key = D::KeyReader::start::<D>(job);
+        for step in steps {
+            this.transform_digits(step);
+            sync_block();
+            this.multiply(step, &key);
+            sync_block();
+            this.accumulate();
+            sync_block();
+        }
+    } else if thread() < Block::<D>::FIRST_TRANSFORMER {
+        let key = D::KeyReader::start::<D>(job);
+        for step in steps {
+            let held = this.hold_key(step, &key);
+            sync_block();
+            this.multiply_held(&held);
+            sync_block();
+        }
+    } else {
+        for step in steps {
+            this.transform_digits(step);
+            sync_block();
+            sync_block();
+            this.accumulate();
+            sync_team(TRANSFORMERS, D::THREADS - Block::<D>::FIRST_TRANSFORMER);
+        }
     }
     sync_block();
     this.extract();
 }
 
 impl<D: Design> Block<'_, D> {
-    const TEAMS: u32 = D::THREADS / Transform::<D::Scalar, D>::TEAM;
+    const FIRST_TRANSFORMER: u32 = D::BLUEPRINT.multipliers() % D::THREADS;
 
     /// The gate's place in the batch. A block that is not full repeats the last rotation, so
     /// that all its threads take the same path.
@@ -110,8 +146,8 @@ impl<D: Design> Block<'_, D> {
     }
 
     #[inline]
-    fn angles(&self, gate: u32) -> Angles<D::Ring> {
-        Angles::new(&self.job.layout, gate)
+    fn input(&self, gate: u32) -> Global<u32> {
+        self.job.inputs.row(self.rotation(gate), self.job.dimension + 1)
     }
 
     #[inline]
@@ -121,9 +157,9 @@ impl<D: Design> Block<'_, D> {
 
     /// Holds the spectrum of a row of digits, and later that of an output.
     #[inline]
-    fn buffer(&self, gate: u32, index: u32) -> impl Memory<Complex<D::Scalar>> + use<D> {
+    fn buffer(&self, gate: u32, index: u32) -> Spectrum<impl Memory<Complex<D::Scalar>> + use<D>> {
         let buffers = self.space.at(const { D::BLUEPRINT.accumulator_bytes() });
-        buffers.skip((index * D::GATES + gate) * const { D::RADICES.buffer_len() })
+        Spectrum::new(buffers.skip((index * D::GATES + gate) * D::Ring::POINTS))
     }
 
     #[inline]
@@ -133,26 +169,35 @@ impl<D: Design> Block<'_, D> {
 
     /// Calls `act` with the gate and index of this team's share of `count` tasks for each gate.
     #[inline]
-    fn for_each_task(&self, count: u32, act: impl Fn(u32, u32)) {
-        let mut task = self.transform.team;
-        while task < count * D::GATES {
-            act(task % D::GATES, task / D::GATES);
-            task += Self::TEAMS;
+    fn for_each_task<P: Passes>(
+        &self,
+        twiddles: Global<Point>,
+        count: u32,
+        act: impl Fn(&Transform<D::Scalar, P>, u32, u32),
+    ) {
+        // A thread that multiplies too has no registers to keep its addresses from step to step.
+        let thread = match Self::FIRST_TRANSFORMER {
+            0 => settled(thread().into()) as u32,
+            first => thread() - first,
+        };
+        let transform = Transform::new(twiddles, thread);
+        let teams = (D::THREADS - Self::FIRST_TRANSFORMER) / Transform::<D::Scalar, P>::TEAM;
+        let tasks = count * D::GATES;
+        for round in 0..rolled(tasks.div_ceil(teams)) {
+            let task = transform.team + round * teams;
+            if tasks.is_multiple_of(teams) || task < tasks {
+                act(&transform, task % D::GATES, task / D::GATES);
+            }
         }
     }
 
-    /// Switches the modulus, and sets each accumulator to (0, …, 0, X^−b̃·table).
+    /// Sets each accumulator to (0, …, 0, X^−b̃·table).
     fn start(&self) {
-        let (job, gate) = (self.job, warp());
-        if gate < D::GATES {
-            let input = job.inputs.row(self.rotation(gate), job.layout.dimension + 1);
-            self.angles(gate).switch_modulus(input, job.layout.dimension, job.input_bits);
-        }
-        sync_block();
-        for gate in 0..D::GATES {
+        let job = self.job;
+        for gate in 0..rolled(D::GATES) {
             let row = job.rows.read_constant((job.first + self.rotation(gate)) / job.instances);
             let table = job.tables.row(row.table, TABLE_LEN);
-            let angle = self.angles(gate).get(job.layout.dimension);
+            let angle = body_angle::<D::Ring>(self.input(gate), job.dimension, job.input_bits);
             for column in 0..D::Ring::COLUMNS - 1 {
                 self.accumulator(gate, column).fill(|_| Word::from_top(0));
             }
@@ -165,41 +210,55 @@ impl<D: Design> Block<'_, D> {
     }
 
     fn transform_digits(&self, step: u32) {
-        self.for_each_task(self.job.layout.rows, |gate, row| {
-            let levels = self.job.mask_gadget.levels;
-            let column = (1..D::Ring::COLUMNS).map(|c| u32::from(row >= c * levels)).sum();
-            let (gadget, level) = (self.gadget(column), row - column * levels);
-            let accumulator = self.accumulator(gate, column);
-            let angle = if D::STEP == Step::Plain { self.angles(gate).get(step) } else { 0 };
-            let load = |point| {
-                let words = match D::STEP {
-                    Step::Plain => accumulator.rotated_minus_itself(point, angle),
-                    Step::Bundled | Step::Premixed => accumulator.get(point),
+        self.for_each_task::<D::Forward>(
+            self.job.twiddles[0],
+            D::layout(self.job).rows,
+            |transform, gate, row| {
+                let levels = self.job.mask_gadget.levels;
+                let column = (1..D::Ring::COLUMNS).map(|c| u32::from(row >= c * levels)).sum();
+                let (gadget, level) = (self.gadget(column), row - column * levels);
+                let accumulator = self.accumulator(gate, column);
+                let is_plain = D::STEP == Step::Plain;
+                let angle = if is_plain {
+                    angle::<D::Ring>(self.input(gate).read_constant(step))
+                } else {
+                    0
                 };
-                let [re, im] = words.map(|word| D::Scalar::from_digit(gadget.digit(word, level)));
-                Complex::new(re, im)
-            };
-            self.transform.forward(load, self.buffer(gate, row));
-        });
+                let load = |point| {
+                    let words = match D::STEP {
+                        Step::Plain => accumulator.rotated_minus_itself(point, angle),
+                        Step::Bundled | Step::Premixed => accumulator.get(point),
+                    };
+                    let [re, im] =
+                        words.map(|word| D::Scalar::from_digit(gadget.digit(word, level)));
+                    Complex::new(re, im)
+                };
+                transform.forward(load, self.buffer(gate, row));
+            },
+        );
     }
 
     fn accumulate(&self) {
-        self.for_each_task(D::Ring::COLUMNS, |gate, column| {
-            let (accumulator, gadget) = (self.accumulator(gate, column), self.gadget(column));
-            for limb in 0..D::Scalar::LIMBS {
-                // A bundled step replaces the accumulator. The term G ⊡ ACC of its product is just
-                // the accumulator rounded to its digits.
-                let rounds = D::STEP != Step::Plain && limb == 0;
-                let buffer = self.buffer(gate, column * D::Scalar::LIMBS + limb);
-                self.transform.inverse(buffer, |point, product| {
-                    let old = accumulator.get(point);
-                    let [re, im] = old.map(|word| if rounds { gadget.round(word) } else { word });
-                    let sum =
-                        [re.plus(product.re.to_word(limb)), im.plus(product.im.to_word(limb))];
-                    accumulator.set(point, sum);
-                });
-            }
-        });
+        self.for_each_task::<D::Inverse>(
+            self.job.twiddles[1],
+            D::Ring::COLUMNS,
+            |transform, gate, column| {
+                let (accumulator, gadget) = (self.accumulator(gate, column), self.gadget(column));
+                for limb in 0..rolled(D::Scalar::LIMBS) {
+                    // A bundled step replaces the accumulator. The term G ⊡ ACC of its product is just
+                    // the accumulator rounded to its digits.
+                    let rounds = D::STEP != Step::Plain && limb == 0;
+                    let buffer = self.buffer(gate, column * D::Scalar::LIMBS + limb);
+                    let add = |point, product: Complex<D::Scalar>| {
+                        let old = accumulator.get(point);
+                        let [re, im] =
+                            old.map(|word| if rounds { gadget.round(word) } else { word });
+                        [re.plus(product.re.to_word(limb)), im.plus(product.im.to_word(limb))]
+                    };
+                    transform.inverse(buffer, add, |point, sum| accumulator.set(point, sum));
+                }
+            },
+        );
     }
 
     /// Writes the constant coefficient of each accumulator as a ciphertext.
@@ -207,7 +266,7 @@ impl<D: Design> Block<'_, D> {
         let (degree, rank) = (D::Ring::DEGREE, D::Ring::COLUMNS - 1);
         for gate in 0..D::GATES.min(self.job.count - block() * D::GATES) {
             let output = self.job.outputs.cast().row(self.rotation(gate), rank * degree + 1);
-            for word in (oxtorus_device::thread()..rank * degree + 1).step_by(D::THREADS as usize) {
+            for word in (thread()..rank * degree + 1).step_by(D::THREADS as usize) {
                 let (column, index) = (word / degree, word % degree);
                 let value = self.accumulator(gate, column).coefficient((degree - index) % degree);
                 output.write(word, value.negated_if(index != 0));

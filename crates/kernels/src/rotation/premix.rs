@@ -5,7 +5,7 @@
 
 use oxtorus_device::{Global, Memory, WARP, block, lane, thread};
 
-use super::modulus_switch::angle;
+use super::modulus_switch::angle_pair;
 use super::product::mix;
 use crate::monomial::Monomials;
 use crate::ring::Ring;
@@ -39,14 +39,13 @@ pub(crate) fn premix<R: Ring>(job: &Premix) {
     let key = job.key.cast::<Complex<f64>>().row(place, 3 * row_points).skip(lane());
     let mut terms = [[Complex::new(0.0, 0.0); 3]; MOST_COLUMNS];
     for column in 0..R::COLUMNS {
-        let term = |term| key.read_streaming(term * row_points + column * WARP);
+        let term = |term| key.read_streaming((term * R::COLUMNS + column) * WARP);
         terms[column as usize] = [0, 1, 2].map(term);
     }
     let monomials = Monomials::<R, f64>::new(job.monomials, thread());
     for gate in 0..job.count {
         let mask = job.inputs.row(gate, 2 * job.steps + 1);
-        let factors =
-            monomials.of_pair([0, 1].map(|i| angle::<R>(mask.read_constant(2 * step + i))));
+        let factors = monomials.of_pair(angle_pair::<R>(mask, step));
         let mixed = job.mixed.cast().row(gate * job.steps * groups * job.rows + place, row_points);
         for column in 0..R::COLUMNS {
             mixed.write(column * WARP + lane(), mix(terms[column as usize], factors));

@@ -45,8 +45,11 @@ fn our_own_presets_keep_their_guarantees() {
 /// costs about 1%.
 #[test]
 fn failure_rates_agree_with_independently_computed_ones() {
+    let literal = Parameters::BOOL_128.literal();
+    let larger_ring =
+        Parameters::new(ParameterLiteral { ring_degree: 1024, ring_rank: 1, ..literal });
     for (set, rates) in
-        [(Parameters::BOOL_128, [-216.0, -152.0]), (Parameters::BOOL_128_LATENCY, [-248.0, -166.0])]
+        [(Parameters::BOOL_128, [-216.0, -152.0]), (larger_ring.unwrap(), [-248.0, -166.0])]
     {
         for (order, expected) in [Order::SwitchFirst, Order::RotateFirst].into_iter().zip(rates) {
             let found = set.with_order(order).log2_failure();

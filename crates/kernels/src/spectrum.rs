@@ -1,0 +1,68 @@
+//! The buffer that holds one polynomial's points between passes, and its spectrum after them.
+
+use bytemuck::Pod;
+use oxtorus_device::Memory;
+
+/// Eight points fill the banks of shared memory once.
+const BANKS: u32 = 8;
+
+/// A buffer of points, swizzled so that any eight at a regular distance, if that is 1 or a power
+/// of two from 8 on, lie in different banks.
+#[derive(Clone, Copy)]
+pub struct Spectrum<M>(M);
+
+#[inline]
+const fn swizzle(point: u32) -> u32 {
+    point ^ (((point >> 3) ^ (point >> 6)) % BANKS)
+}
+
+impl<M> Spectrum<M> {
+    /// `memory` is aligned to eight points.
+    #[inline]
+    pub fn new(memory: M) -> Self {
+        Self(memory)
+    }
+
+    /// Point `first + offset`, where the two have no bit in common. A constant `offset` is cheap.
+    #[inline]
+    pub fn read<T: Pod>(&self, first: u32, offset: u32) -> T
+    where
+        M: Memory<T>,
+    {
+        self.locate(first, offset).read(0)
+    }
+
+    /// Sets point `first + offset`, as in [`Self::read`].
+    #[inline]
+    pub fn write<T: Pod>(&self, first: u32, offset: u32, value: T)
+    where
+        M: Memory<T>,
+    {
+        self.locate(first, offset).write(0, value)
+    }
+
+    /// In this order all offsets share eight addresses, and the rest folds into the instruction.
+    #[inline]
+    fn locate<T>(&self, first: u32, offset: u32) -> M
+    where
+        M: Memory<T>,
+    {
+        let bank = swizzle(offset) % BANKS;
+        self.0.skip(swizzle(first)).toggle(bank).skip(swizzle(offset) - bank)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn eight_points_of_any_pass_lie_in_eight_banks() {
+        for distance in [1u32, 8, 16, 32] {
+            for first in (0..1024).filter(|first| first & (7 * distance) == 0) {
+                let bank = |lane: u32| 1u32 << (swizzle(first + lane * distance) % BANKS);
+                assert_eq!((0..8).map(bank).sum::<u32>(), 0xff, "{first} by {distance}");
+            }
+        }
+    }
+}
