@@ -1,6 +1,6 @@
 //! Several devices, device memory, and what is said when a device cannot be used.
 
-use oxtorus::params::{self, Gadget, ParameterLiteral};
+use oxtorus::params::{self, Gadget};
 use oxtorus::{Arithmetic, Backend, Error, Evaluator, Gate, Parameters};
 
 use crate::support::{Parties, Platform, assert_refused, fetch, random_gates, shortened};
@@ -123,9 +123,8 @@ fn an_unusable_back_end_is_an_error_and_not_the_cpu() {
 #[test]
 fn a_gadget_that_the_fft_rounds_wrongly_runs_on_the_ntt() {
     let gadget = Gadget::new(2, 12);
-    let literal =
-        ParameterLiteral { mask_gadget: gadget, body_gadget: gadget, ..quick().literal() };
-    let parties = Parties::new(Parameters::new(literal).unwrap(), &Backend::cpu(), 1);
+    let coarse = quick().modified(|set| (set.mask_gadget, set.body_gadget) = (gadget, gadget));
+    let parties = Parties::new(coarse.unwrap(), &Backend::cpu(), 1);
     let operands = parties.operands(4, 11);
     let output = parties.server.gate(Gate::And, &operands.all()[..2]).unwrap();
     parties.assert_decrypts(&output, &operands.expected(&[Gate::And]));
@@ -141,8 +140,7 @@ fn a_back_end_says_which_sets_it_runs() {
             assert!(gpu.supports(set).and(gpu.portable().supports(set)).is_ok(), "{name}");
         }
     }
-    let large_ring = Parameters::new(ParameterLiteral { ring_degree: 4096, ..quick().literal() });
-    let large_ring = large_ring.unwrap();
+    let large_ring = quick().modified(|set| set.ring_degree = 4096).unwrap();
     Backend::cpu().supports(large_ring).unwrap();
     assert_refused(Backend::gpu(0).supports(large_ring), &["4096", "1024", "CPU"]);
 }

@@ -202,7 +202,7 @@ fn steps() -> impl Strategy<Value = Step> {
     let slot = || (0..4u8, 0..SLOTS);
     prop_oneof![
         1 => Just(Step::Idle),
-        3 => (select(&Gate::ALL[..]), [slot(), slot(), slot()]).prop_map(|(g, s)| Step::Gate(g, s)),
+        3 => (select(Gate::ALL), [slot(), slot(), slot()]).prop_map(|(g, s)| Step::Gate(g, s)),
         1 => sum().prop_map(Step::Linear),
         2 => (sum(), any::<Box<Table>>()).prop_map(|(sum, table)| Step::Bootstrap(sum, table)),
         1 => ([sum(), sum()], any::<bool>()).prop_map(|(sums, flag)| Step::Select(sums, flag)),

@@ -46,7 +46,7 @@ fn mixed_batches_equal_the_cpu(platform: Platform) {
     for order in [Order::SwitchFirst, Order::RotateFirst] {
         let parameters = platform.gate_parameters().with_order(order);
         let parties = Parties::new(parameters, &platform.backend(), 2);
-        let mut gates = [&Gate::ALL[..], &[Gate::True, Gate::False]].concat();
+        let mut gates = [Gate::ALL, &[Gate::True, Gate::False]].concat();
         gates.extend(random_gates(platform.pick(3, 150), 1));
         let operands = parties.operands(gates.len(), 1);
 

@@ -1,6 +1,6 @@
 //! Every kernel once, on little data, for `cargo xtask verify sanitize`.
 
-use oxtorus_tfhe_cpu::{Gate, Order, ParameterLiteral, Parameters, ProgramBuilder, Slot};
+use oxtorus_tfhe_cpu::{Gate, Order, Parameters, ProgramBuilder, Slot};
 
 use crate::equivalence::{Reference, builds, compare_program, for_each_kernel};
 use crate::support::Platform;
@@ -17,10 +17,9 @@ fn every_kernel_runs() {
     let program = builder.finish().unwrap();
 
     // Between them these have every ring, bundled and plain, and both orders.
-    let plain_toy = ParameterLiteral { bundled: false, ..Parameters::TOY.literal() };
     let presets = [
         Parameters::BOOL_128,
-        Parameters::new(plain_toy).unwrap(),
+        Parameters::TOY.modified(|set| set.bundled = false).unwrap(),
         Parameters::BOOL_128_LATENCY.with_order(Order::RotateFirst),
         Parameters::CUFHEPP_PLAIN,
         Parameters::LUT_128,

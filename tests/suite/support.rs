@@ -4,7 +4,7 @@ use std::env;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
-use oxtorus::params::{self, ParameterLiteral};
+use oxtorus::params;
 use oxtorus::{
     Backend, Bits, ClientKey, Encrypted, Evaluator, Gate, Parameters, Resident, ServerKey, Stream,
 };
@@ -53,7 +53,7 @@ impl Platform {
 
 /// The same ring, gadgets and key switch with a small key of `lwe_dimension` bits.
 pub fn shortened(parameters: Parameters, lwe_dimension: usize) -> Parameters {
-    Parameters::new(ParameterLiteral { lwe_dimension, ..parameters.literal() }).unwrap()
+    parameters.modified(|set| set.lwe_dimension = lwe_dimension).unwrap()
 }
 
 /// A client and its server.

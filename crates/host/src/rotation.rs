@@ -48,9 +48,12 @@ fn roots(
     exponents: impl Iterator<Item = u32>,
 ) -> Vec<Point> {
     let order = 2 * parameters.ring_degree() as u32;
-    let root = |exponent| match arithmetic {
-        Arithmetic::Fft => bytemuck::cast(f64::root(exponent, order)),
-        Arithmetic::Ntt => bytemuck::cast(Residues::root(exponent, order)),
+    let root = |exponent| {
+        if arithmetic == Arithmetic::Ntt {
+            bytemuck::cast(Residues::root(exponent, order))
+        } else {
+            bytemuck::cast(f64::root(exponent, order))
+        }
     };
     exponents.map(root).collect()
 }

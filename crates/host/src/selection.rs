@@ -74,9 +74,10 @@ impl Selection {
         shared_bytes: u32,
     ) -> Result<Self> {
         check_ring(parameters)?;
-        match arithmetic {
-            Arithmetic::Fft => parameters.check_fft()?,
-            Arithmetic::Ntt => check_ntt_range(parameters)?,
+        if arithmetic == Arithmetic::Ntt {
+            check_ntt_range(parameters)?;
+        } else {
+            parameters.check_fft()?;
         }
         let (premixed, mut widths): (Vec<_>, Vec<_>) =
             fitting(parameters, arithmetic, target, shared_bytes)
@@ -160,16 +161,15 @@ mod tests {
 
     #[test]
     fn a_set_without_kernels_is_told_why() {
-        let literal = Parameters::CUFHEPP.literal();
-        let refusal = |literal, arithmetic| {
-            let parameters = Parameters::new(literal).unwrap();
+        let refusal = |change: fn(&mut ParameterLiteral), arithmetic| {
+            let parameters = Parameters::CUFHEPP.modified(change).unwrap();
             check_kernels(&parameters, arithmetic, Target::Portable).unwrap_err().to_string()
         };
-        let rank_two = ParameterLiteral { ring_rank: 2, ..literal };
+        let rank_two = |set: &mut ParameterLiteral| set.ring_rank = 2;
         assert!(refusal(rank_two, Arithmetic::Fft).contains("found (N = 1024, k = 2, 32 bits)"));
-        let many_rows = ParameterLiteral { mask_gadget: Gadget::new(10, 3), ..literal };
+        let many_rows = |set: &mut ParameterLiteral| set.mask_gadget = Gadget::new(10, 3);
         assert!(refusal(many_rows, Arithmetic::Fft).contains("12 rows"));
-        let huge_base = ParameterLiteral { mask_gadget: Gadget::new(1, 20), ..literal };
+        let huge_base = |set: &mut ParameterLiteral| set.mask_gadget = Gadget::new(1, 20);
         assert!(refusal(huge_base, Arithmetic::Ntt).contains("exact up to"));
         assert!(refusal(huge_base, Arithmetic::Fft).contains("cannot multiply exactly"));
     }

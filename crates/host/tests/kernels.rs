@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use oxtorus_host::{Gpu, GpuKey, Options};
 use oxtorus_kernels::catalogue::ROTATIONS;
-use oxtorus_tfhe_cpu::{
-    Arithmetic, Batch, ClientKey, CpuKey, ParameterLiteral, Parameters, SecretRng, Table,
-};
+use oxtorus_tfhe_cpu::{Arithmetic, Batch, ClientKey, CpuKey, Parameters, SecretRng, Table};
 
 /// Each ring, bundled and plain, with enough steps to take a read-ahead queue round.
 fn shapes() -> Vec<Parameters> {
@@ -14,7 +12,9 @@ fn shapes() -> Vec<Parameters> {
         [Parameters::BOOL_128, Parameters::CUFHEPP, Parameters::CUFHEPP_LVL2, Parameters::LUT_128];
     let shrink = |set: Parameters, bundled| {
         let key_switch = oxtorus_tfhe_cpu::Gadget::new(2, 2);
-        Parameters::new(ParameterLiteral { lwe_dimension: 6, bundled, key_switch, ..set.literal() })
+        set.modified(|set| {
+            (set.lwe_dimension, set.bundled, set.key_switch) = (6, bundled, key_switch)
+        })
     };
     rings.into_iter().flat_map(|set| [true, false].map(|b| shrink(set, b).unwrap())).collect()
 }
@@ -70,10 +70,8 @@ fn every_rotation_kernel_matches(gpu: &Gpu, count: usize) {
 /// The counts take both the plain and the tensor-core product past the edges of their tiles.
 fn the_key_switch_matches(gpu: &Gpu) {
     for set in [Parameters::TOY, Parameters::CUFHEPP_LVL2] {
-        let key_switch = oxtorus_tfhe_cpu::Gadget::new(2, set.key_switch().base_log);
-        let literal = ParameterLiteral { lwe_dimension: 18, key_switch, ..set.literal() };
-        let parameters =
-            Parameters::new(literal).unwrap().with_order(oxtorus_tfhe_cpu::Order::SwitchFirst);
+        let short = set.modified(|set| (set.lwe_dimension, set.key_switch.levels) = (18, 2));
+        let parameters = short.unwrap().with_order(oxtorus_tfhe_cpu::Order::SwitchFirst);
         let mut rng = SecretRng::insecure(2);
         let client = ClientKey::generate(parameters, &mut rng);
         let server = client.server_key(&mut rng);

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use oxtorus_circuit::quoted;
-
 use oxtorus_host::DriverError;
 
 use crate::file::FileError;
@@ -124,6 +123,7 @@ pub enum Error {
     Gpu(String),
 }
 
+#[doc(hidden)]
 impl From<oxtorus_host::Error> for Error {
     fn from(error: oxtorus_host::Error) -> Self {
         match error {
@@ -134,6 +134,7 @@ impl From<oxtorus_host::Error> for Error {
     }
 }
 
+#[doc(hidden)]
 impl From<DriverError> for Error {
     fn from(error: DriverError) -> Self {
         match error {

@@ -17,7 +17,7 @@ fn output_weight(parameters: Parameters, gate: Gate, inputs: &[&u32]) -> Result<
         correlated_weight(terms.map(|(factor, weight)| (factor.signum(), **weight)))
     };
     let noise = parameters.noise();
-    let (found, output) = match gate.form() {
+    let (found, output) = match GateForm::of(gate) {
         GateForm::Linear(_) => return Ok(inputs.first().map_or(0, |weight| **weight)),
         GateForm::Bootstrap(row) => (weight(row), 1),
         GateForm::Select([first, second], _) => {

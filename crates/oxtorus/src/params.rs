@@ -1,4 +1,4 @@
-//! Parameter sets: the presets, and the parts of a custom set for [`Parameters::new`].
+//! Parameter sets: the presets, and the parts of a custom set for [`Parameters::modified`].
 
 pub use oxtorus_tfhe_cpu::{
     Gadget, KeyKind, KeySwitchForm, MessageKind, Noise, Order, ParameterLiteral, Security,

@@ -204,19 +204,9 @@ impl SeededBatch {
 
     /// The full ciphertexts.
     pub fn expand(&self) -> Batch {
-        self.expand_part(0..self.len())
-    }
-
-    /// Some of the full ciphertexts, or `None` if the range is out of bounds.
-    pub fn expand_range(&self, range: Range<usize>) -> Option<Batch> {
-        (range.start <= range.end && range.end <= self.len()).then(|| self.expand_part(range))
-    }
-
-    fn expand_part(&self, range: Range<usize>) -> Batch {
         with_word!(self.shape.word_bits(), W => {
-            let bodies = &self.bodies.as_slice::<W>()[range.clone()];
-            let stream = |index| Stream::Ciphertext(range.start + index);
-            let words = expand_rows(self.seed, stream, self.shape, bodies, 1);
+            let bodies = self.bodies.as_slice::<W>();
+            let words = expand_rows(self.seed, Stream::Ciphertext, self.shape, bodies, 1);
             Batch { shape: self.shape, words: words.into() }
         })
     }

@@ -15,11 +15,16 @@ use crate::{
 
 /// A public name for a secret key, shared by all that is made from it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct KeyId(pub [u8; 16]);
+pub struct KeyId(pub(crate) [u8; 16]);
 
 impl KeyId {
+    /// The identifier as files store it.
+    pub const fn to_bytes(self) -> [u8; 16] {
+        self.0
+    }
+
     /// The first half of the SHA3-256 hash of `parts`, each preceded by its length.
-    pub fn of(parts: &[&[u8]]) -> Self {
+    pub(crate) fn of(parts: &[&[u8]]) -> Self {
         let mut hash = Sha3_256::new_with_prefix(b"oxtorus key identifier");
         for part in parts {
             hash.update((part.len() as u64).to_le_bytes());
@@ -155,11 +160,6 @@ impl ClientKey {
     /// The signed distance of each phase from the nearer of ±1/8, on the unit torus.
     pub fn bit_noise(&self, batch: &Batch) -> Result<Vec<f64>> {
         self.map_phases(batch, |phase| distance(phase, encode_bit(phase as i64 > 0)))
-    }
-
-    /// The signed distance of each phase from the nearest message, on the unit torus.
-    pub fn message_noise(&self, batch: &Batch) -> Result<Vec<f64>> {
-        self.map_phases(batch, |phase| distance(phase, encode_message(decode_message(phase))))
     }
 
     fn map_phases<T: Send>(&self, batch: &Batch, map: impl Fn(u64) -> T + Sync) -> Result<Vec<T>> {

@@ -4,6 +4,7 @@ use crate::Shape;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call was refused.
+// `oxtorus` exports this type. It hides the variants that its own checks forestall.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its fields")]
@@ -22,6 +23,7 @@ pub enum Error {
     InexactFft { base_log: u32 },
     /// Ciphertexts of another dimension or word width.
     #[error("expected ciphertexts of {expected}, found {found}; check their parameter set")]
+    #[doc(hidden)]
     WrongShape { expected: Shape, found: Shape },
     /// A buffer holds the wrong number of elements.
     #[error("expected {expected} {what}, found {found}")]
@@ -31,12 +33,15 @@ pub enum Error {
     InvalidData { what: &'static str, expected: &'static str },
     /// A message does not fit in four bits.
     #[error("message {index} is too large: expected 0 to 15")]
+    #[doc(hidden)]
     MessageTooLarge { index: usize },
     /// A program breaks the rules of a level.
     #[error("invalid program: {0}")]
+    #[doc(hidden)]
     InvalidProgram(String),
     /// A buffer is too short for a program.
     #[error("the program needs {expected} ciphertexts in buffer {buffer}, found {found}")]
+    #[doc(hidden)]
     BufferTooShort { buffer: usize, expected: usize, found: usize },
     /// The operating system gave no random bytes.
     #[error("the operating system's random generator failed: {0}")]

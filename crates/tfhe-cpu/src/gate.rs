@@ -73,11 +73,18 @@ pub enum GateForm {
     Select([GateRow; 2], bool),
 }
 
+impl GateForm {
+    /// A gate's coefficients.
+    pub const fn of(gate: Gate) -> Self {
+        gate.entry().1
+    }
+}
+
 impl Gate {
-    /// The fourteen gates that have inputs, the ten with two inputs first.
-    pub const ALL: [Self; 14] = {
+    /// Every gate that has inputs, those with two inputs first.
+    pub const ALL: &[Self] = {
         use Gate::*;
-        [Nand, Nor, Xnor, And, Or, Xor, AndNY, AndYN, OrNY, OrYN, Mux, NMux, Not, Copy]
+        &[Nand, Nor, Xnor, And, Or, Xor, AndNY, AndYN, OrNY, OrYN, Mux, NMux, Not, Copy]
     };
 
     const fn entry(self) -> (&'static str, GateForm) {
@@ -111,21 +118,16 @@ impl Gate {
         self.entry().0
     }
 
-    /// The gate's coefficients.
-    pub const fn form(self) -> GateForm {
-        self.entry().1
-    }
-
     /// The number of inputs.
     pub const fn arity(self) -> usize {
         let (GateForm::Linear(row) | GateForm::Bootstrap(row) | GateForm::Select([row, _], _)) =
-            self.form();
+            GateForm::of(self);
         row.weights.len()
     }
 
     /// The number of blind rotations: 0, 1 or 2.
     pub const fn rotations(self) -> usize {
-        match self.form() {
+        match GateForm::of(self) {
             GateForm::Linear(_) => 0,
             GateForm::Bootstrap(_) => 1,
             GateForm::Select(..) => 2,

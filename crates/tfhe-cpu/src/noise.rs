@@ -42,10 +42,12 @@ pub struct Noise {
     /// The variance of a blind rotation's output, with a bound on the FFT's error at 64 bits.
     pub blind_rotation: f64,
     /// The part of `blind_rotation` that the FFT adds at 64 bits.
+    #[doc(hidden)]
     pub fft: f64,
     /// The variance that a key switch adds.
     pub key_switch: f64,
     /// The part of `key_switch` that is an offset fixed by the key, as digits average −1/2.
+    #[doc(hidden)]
     pub key_switch_offset: f64,
     /// The variance that the centred modulus switch adds.
     pub modulus_switch: f64,

@@ -31,6 +31,7 @@ impl Gadget {
 /// The distribution of a secret key's coefficients.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum KeyKind {
     /// Uniform on {0, 1}.
     Binary,
@@ -41,6 +42,7 @@ pub enum KeyKind {
 /// How the key-switching key serves a digit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum KeySwitchForm {
     /// One row for each magnitude of the digit: a larger key and less noise.
     Table,
@@ -61,6 +63,7 @@ pub enum Order {
 /// What a set is meant to carry, which decides what its failure rate refers to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum MessageKind {
     /// Bits, through gates.
     Bit,
@@ -69,8 +72,11 @@ pub enum MessageKind {
 }
 
 /// The unchecked fields of a parameter set. Noise is a standard deviation on the unit torus.
+///
+/// Make one with [`Parameters::literal`] or serde, or change one in [`Parameters::modified`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct ParameterLiteral {
     /// n, the dimension of the small LWE key, which is binary.
     pub lwe_dimension: usize,
@@ -142,6 +148,12 @@ impl Parameters {
         Ok(Self(literal))
     }
 
+    /// A custom set: this one with some fields changed, and checked as by [`Self::new`].
+    pub fn modified(mut self, change: impl FnOnce(&mut ParameterLiteral)) -> Result<Self> {
+        change(&mut self.0);
+        Self::new(self.0)
+    }
+
     /// The fields.
     pub const fn literal(&self) -> ParameterLiteral {
         self.0
@@ -166,14 +178,19 @@ impl Parameters {
     pub fn log2_failure(&self) -> f64 {
         self.noise().log2_failure()
     }
+}
 
+// What the back ends share. `oxtorus` exports this type, and these are not part of its API.
+impl Parameters {
     /// Whether the f64 product of this gadget rounds to the exact one. Never true at 64 bits.
+    #[doc(hidden)]
     pub fn fft_is_exact(&self) -> bool {
         crate::noise::fft_is_exact(&self.0)
     }
 
     /// Refuses a 32-bit gadget that the FFT would multiply inexactly. At 64 bits the FFT's error
     /// is part of the noise formulas.
+    #[doc(hidden)]
     pub fn check_fft(&self) -> Result<()> {
         if self.0.ring_bits == 64 || self.fft_is_exact() {
             return Ok(());
@@ -181,10 +198,7 @@ impl Parameters {
         let base_log = self.0.mask_gadget.base_log.max(self.0.body_gadget.base_log);
         Err(Error::InexactFft { base_log })
     }
-}
 
-// Layouts that the back ends share. `oxtorus` exports this type, and these are not part of its API.
-impl Parameters {
     /// Ciphertexts under the small key.
     #[doc(hidden)]
     pub const fn small_shape(&self) -> Shape {

@@ -321,7 +321,7 @@ impl ProgramBuilder {
             let all = inputs.iter().copied().zip(row.weights.iter().copied());
             all.filter(|&(_, weight)| weight != 0).collect()
         };
-        match gate.form() {
+        match GateForm::of(gate) {
             GateForm::Linear(row) => self.linear(output, Sum::new(&terms(row), row.constant())),
             GateForm::Bootstrap(row) => {
                 self.bootstrap(output, Sum::new(&terms(row), row.constant()), &GATE_TABLE);

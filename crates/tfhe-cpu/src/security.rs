@@ -55,11 +55,13 @@ const SHORTEST_KEY: usize = 256;
 
 impl Security {
     /// The level of the small LWE instance.
+    #[doc(hidden)]
     pub fn of_small_key(parameters: &Parameters) -> Self {
         Self::of(parameters.small_shape(), Binary, parameters.lwe_noise())
     }
 
     /// The level of the ring instance, taken as LWE of dimension kN.
+    #[doc(hidden)]
     pub fn of_ring_key(parameters: &Parameters) -> Self {
         Self::of(parameters.ring_shape(), parameters.ring_key(), parameters.ring_noise())
     }

@@ -10,7 +10,7 @@ mod cells;
 mod error;
 mod hierarchy;
 mod json;
-mod logic;
+pub(crate) mod logic;
 mod module;
 mod ports;
 mod resolve;

@@ -4,18 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::formats::logic::{INPUT_TABLES, WORD_INPUTS as INPUTS};
 use crate::{Simulator, Value};
-
-const INPUTS: usize = 6;
-/// Every combination of the inputs, one in each lane.
-const LANES: [u64; INPUTS] = [
-    0xaaaa_aaaa_aaaa_aaaa,
-    0xcccc_cccc_cccc_cccc,
-    0xf0f0_f0f0_f0f0_f0f0,
-    0xff00_ff00_ff00_ff00,
-    0xffff_0000_ffff_0000,
-    0xffff_ffff_0000_0000,
-];
 
 fn smallest(netlist: &Netlist) -> Mapped {
     Mapper::new(netlist, roomy()).map(Goal::Area)
@@ -103,7 +93,7 @@ fn assert_same_function(netlist: &Netlist, mapped: &Mapped) {
     let mut simulator = Simulator::new(netlist);
     let mut state: Vec<u64> =
         netlist.flip_flops().iter().map(|ff| u64::from(ff.initial).wrapping_neg()).collect();
-    let mut inputs = LANES;
+    let mut inputs = INPUT_TABLES;
     for cycle in 0..6 {
         assert_eq!(mapped.step(&inputs, &mut state), simulator.step(&inputs), "cycle {cycle}");
         inputs.rotate_left(1);

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use oxtorus_tfhe_cpu::file::{
     self as stored, AtomicFile, CiphertextReader, CiphertextWriter, Layout, Source,
 };
-use oxtorus_tfhe_cpu::{ParameterLiteral, encode_bit, tfhepp};
+use oxtorus_tfhe_cpu::{encode_bit, tfhepp};
 
 use super::{Encoding, FileError, Kind, Port, Summary, naming, open};
 use crate::ciphertexts::{Values, describe};
@@ -119,8 +119,8 @@ fn link(key: KeyTag, file: KeyTag) -> Result<Link> {
     let (ours, theirs) = (key.parameters, file.parameters);
     if [ours, theirs].iter().all(|set| tfhepp::check_parameters(set).is_ok()) {
         // A SecretKey does not record bundling, which ciphertexts do not depend on.
-        let rebundled = ParameterLiteral { bundled: ours.bundled(), ..theirs.literal() };
-        if key.id == file.id && rebundled == ours.literal() {
+        let rebundled = theirs.modified(|set| set.bundled = ours.bundled());
+        if key.id == file.id && rebundled == Ok(ours) {
             return Ok(Link::Checked);
         }
         let same_sizes = ours.small_shape() == theirs.small_shape()

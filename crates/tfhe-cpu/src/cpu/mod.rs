@@ -21,6 +21,7 @@ const LARGEST_GROUP: usize = 32;
 
 /// How polynomials are multiplied. At 32 bits both give the same words.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Arithmetic {
     /// A transform in f64: exact at 32 bits, and at 64 bits a small part of the noise.
     #[default]

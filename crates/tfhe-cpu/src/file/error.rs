@@ -48,7 +48,7 @@ pub enum FileError {
     #[error("expected memory for {bytes} bytes of ciphertexts, found too little")]
     Memory { bytes: u128 },
     #[error(transparent)]
-    Tfhe(#[from] crate::Error),
+    Scheme(#[from] crate::Error),
 }
 
 impl FileError {

@@ -77,7 +77,7 @@ pub enum TfheppError {
     #[error("expected the EvalKey of key {0}, found one that this key does not decrypt")]
     OtherKey(KeyId),
     #[error(transparent)]
-    Tfhe(#[from] crate::Error),
+    Scheme(#[from] crate::Error),
 }
 
 /// Tells the kinds of file apart.

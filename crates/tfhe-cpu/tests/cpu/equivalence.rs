@@ -3,8 +3,7 @@
 use oxtorus_tfhe_cpu::oracle::Oracle;
 use oxtorus_tfhe_cpu::{
     Arithmetic, CpuKey, GATE_TABLE, Gadget, Gate, InstructionSet, KeyKind, KeyMaterial,
-    KeySwitchForm, Order, ParameterLiteral, Parameters, Program, ProgramBuilder, ServerKey, Slot,
-    Sum, Table,
+    KeySwitchForm, Order, Parameters, Program, ProgramBuilder, ServerKey, Slot, Sum, Table,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -48,23 +47,15 @@ fn any_parameters() -> impl Strategy<Value = Parameters> {
             );
             (1..=3usize, any::<bool>(), gadgets, forms).prop_map(
                 move |(ring_rank, bundled, gadgets, forms)| {
-                    Parameters::new(ParameterLiteral {
-                        lwe_dimension: if bundled { 4 } else { 3 },
-                        lwe_noise: 1e-4,
-                        lwe_bits,
-                        ring_degree: 256,
-                        ring_rank,
-                        ring_bits,
-                        ring_key: forms.0,
-                        mask_gadget: gadgets.0,
-                        body_gadget: gadgets.1,
-                        bundled,
-                        key_switch: gadgets.2,
-                        key_switch_form: forms.1,
-                        order: forms.2,
-                        ..Parameters::TOY.literal()
-                    })
-                    .unwrap()
+                    let set = Parameters::TOY.modified(|set| {
+                        set.lwe_dimension = if bundled { 4 } else { 3 };
+                        (set.lwe_noise, set.lwe_bits, set.bundled) = (1e-4, lwe_bits, bundled);
+                        (set.ring_degree, set.ring_rank, set.ring_bits) =
+                            (256, ring_rank, ring_bits);
+                        (set.mask_gadget, set.body_gadget, set.key_switch) = gadgets;
+                        (set.ring_key, set.key_switch_form, set.order) = forms;
+                    });
+                    set.unwrap()
                 },
             )
         },
@@ -75,7 +66,7 @@ fn any_parameters() -> impl Strategy<Value = Parameters> {
 /// the other level's slots and the slot being written.
 fn any_program() -> impl Strategy<Value = Program> {
     let terms = prop::collection::vec((0..4u8, 0..4u32, -3..=3i32), 0..5);
-    let operation = (select(&Gate::ALL), 0..4, terms, any::<u64>(), any::<Table>());
+    let operation = (select(Gate::ALL), 0..4, terms, any::<u64>(), any::<Table>());
     prop::collection::vec(operation, 6).prop_map(|operations| {
         let mut builder = ProgramBuilder::new();
         for (output, (gate, kind, terms, constant, table)) in (0..).zip(operations) {
@@ -142,15 +133,11 @@ fn every_preset_matches_the_oracle() {
 fn the_largest_rings_match_the_oracle() {
     for ring_degree in [4096, 8192] {
         let gadget = Gadget::new(1, 7);
-        let literal = Parameters::CUFHEPP_PLAIN.literal();
-        let literal = ParameterLiteral {
-            lwe_dimension: 1,
-            ring_degree,
-            mask_gadget: gadget,
-            body_gadget: gadget,
-            ..literal
-        };
-        assert_stages_match(&keys(Parameters::new(literal).unwrap(), 1).1, &GATE_TABLE, 2);
+        let set = Parameters::CUFHEPP_PLAIN.modified(|set| {
+            (set.lwe_dimension, set.ring_degree) = (1, ring_degree);
+            (set.mask_gadget, set.body_gadget) = (gadget, gadget);
+        });
+        assert_stages_match(&keys(set.unwrap(), 1).1, &GATE_TABLE, 2);
     }
 }
 

@@ -25,10 +25,7 @@ fn assert_truth_tables(set: Parameters, gates: &[Gate]) {
 
 #[test]
 fn every_gate_is_right_in_the_default_set() {
-    assert_truth_tables(
-        Parameters::BOOL_128,
-        &[&Gate::ALL[..], &[Gate::False, Gate::True]].concat(),
-    );
+    assert_truth_tables(Parameters::BOOL_128, &[Gate::ALL, &[Gate::False, Gate::True]].concat());
 }
 
 #[test]

@@ -24,8 +24,6 @@ proptest! {
         let mut rng = SecretRng::insecure(seed);
         let client = ClientKey::generate(preset.with_order(order), &mut rng);
         let seeded = client.encrypt_bits(&bits, &mut rng);
-        let part = bits.len() / 3..bits.len();
-        prop_assert_eq!(seeded.expand_range(part.clone()), seeded.expand().slice(part));
         prop_assert_eq!(client.decrypt_bits(&seeded.expand())?, bits);
         let batch = client.encrypt_messages(&messages, &mut rng)?.expand();
         prop_assert_eq!(client.decrypt_messages(&batch)?, messages);

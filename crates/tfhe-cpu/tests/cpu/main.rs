@@ -8,14 +8,14 @@ mod parameters;
 mod programs;
 
 use oxtorus_tfhe_cpu::{
-    Batch, ClientKey, ParameterLiteral, Parameters, SecretRng, ServerKey, Shape, Word, with_word,
+    Batch, ClientKey, Parameters, SecretRng, ServerKey, Shape, Word, with_word,
 };
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 /// A set with a shorter small key, which makes it insecure and quick.
 fn shortened(parameters: Parameters, lwe_dimension: usize) -> Parameters {
-    Parameters::new(ParameterLiteral { lwe_dimension, ..parameters.literal() }).unwrap()
+    parameters.modified(|set| set.lwe_dimension = lwe_dimension).unwrap()
 }
 
 fn keys(parameters: Parameters, seed: u64) -> (ClientKey, ServerKey, SecretRng) {

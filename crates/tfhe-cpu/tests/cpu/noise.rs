@@ -1,8 +1,8 @@
 //! Measured noise against the formulas.
 
 use oxtorus_tfhe_cpu::{
-    Arithmetic, ClientKey, CpuKey, GATE_TABLE, InstructionSet, KeyKind, Order, ParameterLiteral,
-    Parameters, SecretRng, Word, encode_bit,
+    Arithmetic, ClientKey, CpuKey, GATE_TABLE, InstructionSet, KeyKind, Order, Parameters,
+    SecretRng, Word, encode_bit,
 };
 
 use crate::{keys, random_batch, shortened};
@@ -62,7 +62,7 @@ fn other_gadgets_rotate_with_the_predicted_variance() {
 #[test]
 fn the_fft_stays_under_its_noise_bound_at_64_bits() {
     use Parameters as P;
-    let binary = P::new(ParameterLiteral { ring_key: KeyKind::Binary, ..P::LUT_128.literal() });
+    let binary = P::LUT_128.modified(|set| set.ring_key = KeyKind::Binary);
     let others = [P::CUFHEPP_LVL2, P::CUFHEPP_LVL2_PLAIN, binary.unwrap()];
     let cases = InstructionSet::available().map(|instructions| (P::LUT_128, instructions));
     for (preset, instructions) in cases.chain(others.map(|set| (set, InstructionSet::best()))) {

@@ -18,7 +18,11 @@ fn changed(preset: Parameters, change: Change) -> Result<Parameters, Error> {
 fn presets_pass_the_constructor_and_parse_back() {
     for &(name, preset) in Parameters::PRESETS {
         assert_eq!(Parameters::new(preset.literal()), Ok(preset));
-        let read_back = |ring_noise| ParameterLiteral { ring_noise, ..preset.literal() }.try_into();
+        let read_back = |ring_noise| {
+            let mut literal = preset.literal();
+            literal.ring_noise = ring_noise;
+            literal.try_into()
+        };
         assert_eq!(read_back(preset.ring_noise().next_down()), Ok(preset));
         assert_ne!(read_back(preset.ring_noise() * 1.001), Ok(preset));
         assert_eq!((preset.name(), preset.check_fft()), (Some(name), Ok(())));
@@ -45,9 +49,8 @@ fn our_own_presets_keep_their_guarantees() {
 /// costs about 1%.
 #[test]
 fn failure_rates_agree_with_independently_computed_ones() {
-    let literal = Parameters::BOOL_128.literal();
     let larger_ring =
-        Parameters::new(ParameterLiteral { ring_degree: 1024, ring_rank: 1, ..literal });
+        Parameters::BOOL_128.modified(|set| (set.ring_degree, set.ring_rank) = (1024, 1));
     for (set, rates) in
         [(Parameters::BOOL_128, [-216.0, -152.0]), (larger_ring.unwrap(), [-248.0, -166.0])]
     {

@@ -47,7 +47,7 @@ fn run(harness: &mut Harness, setup: &Setup) -> Result {
     for op in OPS.into_iter().filter(|op| is_wanted(options, op, set, engine)) {
         let headline = op == "nand" && HEADLINE_SETS.contains(&set) && engine == Engine::Gpu;
         let sizes = batch_sizes(engine, setup.server.wave(), headline || options.names(op));
-        let gate = Gate::ALL.into_iter().find(|gate| gate.name() == op);
+        let gate = Gate::ALL.iter().copied().find(|gate| gate.name() == op);
         for scope in setup.scopes(options, op) {
             harness.sweep(&sizes, |harness, batch| {
                 let gates = match gate {
