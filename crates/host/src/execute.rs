@@ -12,18 +12,22 @@ use crate::program::{GpuProgram, LevelRows, RESULTS};
 use crate::rotation::Rotations;
 use crate::{Error, PTX, Result};
 
-/// The scratch space of a run stays below this. With premixed keys it is less than 512 MB.
+/// The scratch space of a run stays below this, apart from the rotations' workspace. With premixed
+/// keys it is less than 512 MB.
 const SCRATCH_BYTES: usize = 190 << 20;
 
 /// A MUX's two rotations go together.
 const SMALLEST_CHUNK: usize = 2;
 
-/// Room for the stages of `capacity` rotations, in one allocation.
+/// Room for the stages of `capacity` rotations, in one allocation. It is all that a run needs, so
+/// memory cannot run out when a part of the output is already overwritten.
 struct Scratch {
     capacity: usize,
     /// The bytes for one rotation in each part: ring-level ciphertexts, those to be switched if
     /// the key switch comes last, small ciphertexts, and digits.
     parts: [usize; 4],
+    /// The bytes of the rotations' workspace, which comes first because it must be aligned.
+    workspace: usize,
     bytes: Buffer<u8>,
 }
 
@@ -40,22 +44,25 @@ impl Scratch {
         let most = if most < waves { most.max(SMALLEST_CHUNK) } else { most / waves * waves };
         let mut capacity = wanted.min(most);
         loop {
-            match stream.allocate(capacity * each).map_err(Error::from) {
+            let workspace = key.rotation.workspace_bytes(capacity);
+            match stream.allocate(workspace + capacity * each).map_err(Error::from) {
                 Err(error) if error.is_out_of_memory() && capacity > SMALLEST_CHUNK => {
                     capacity = capacity.div_ceil(2);
                 }
-                outcome => return Ok(Self { capacity, parts, bytes: outcome? }),
+                outcome => return Ok(Self { capacity, parts, workspace, bytes: outcome? }),
             }
         }
     }
 
-    fn write_on(&mut self, stream: &Stream) -> Result<[Global<u8>; 4]> {
-        let mut rest = self.bytes.write_on(stream)?;
-        Ok(self.parts.map(|each| {
+    /// The workspace and the parts.
+    fn write_on(&mut self, stream: &Stream) -> Result<(Global<u8>, [Global<u8>; 4])> {
+        let (workspace, mut rest) = self.bytes.write_on(stream)?.split_at(self.workspace);
+        let parts = self.parts.map(|each| {
             let part;
             (part, rest) = rest.split_at(each * self.capacity);
             part
-        }))
+        });
+        Ok((workspace, parts))
     }
 }
 
@@ -68,6 +75,7 @@ struct Run<'a> {
     tables: Global<u64>,
     buffers: [Global<u8>; Slot::BUFFERS],
     instances: u32,
+    workspace: Global<u8>,
     wide: Global<u8>,
     merged: Global<u8>,
     small: Global<u32>,
@@ -89,7 +97,7 @@ pub unsafe fn run(
     let widest = program.levels.iter().filter_map(|level| level.rotations.last()).max();
     let wanted = widest.map_or(0, |&rotations| rotations as usize * instances);
     let mut scratch = Scratch::allocate(key, stream, wanted)?;
-    let [wide, merged, small, digits] = scratch.write_on(stream)?;
+    let (workspace, [wide, merged, small, digits]) = scratch.write_on(stream)?;
     let run = Run {
         key,
         stream,
@@ -98,6 +106,7 @@ pub unsafe fn run(
         tables: program.tables.read_on(stream)?,
         buffers,
         instances: instances as u32,
+        workspace,
         wide,
         merged,
         small: small.cast(),
@@ -197,6 +206,7 @@ impl Run<'_> {
                 outputs: self.wide,
                 rows: self.rows.skip(level.inputs + rotations.start),
                 tables: self.tables,
+                workspace: self.workspace,
                 instances: stride,
                 count: rotations.len() * instances.len(),
             };

@@ -37,6 +37,8 @@ pub struct Rotations {
     pub outputs: Global<u8>,
     pub rows: Global<Row>,
     pub tables: Global<u64>,
+    /// Of [`RotationKey::workspace_bytes`] for `count` rotations.
+    pub workspace: Global<u8>,
     pub instances: u32,
     pub count: usize,
 }
@@ -93,7 +95,15 @@ impl RotationKey {
         self.selection.widest().gates() * self.multiprocessors
     }
 
-    /// Rotates a batch.
+    /// The global memory that the kernels work in, for a batch of at most `count` rotations.
+    pub fn workspace_bytes(&self, count: usize) -> usize {
+        let widths = self.selection.widths.iter();
+        let global = widths.filter(|kernel| kernel.entry.blueprint.placement == Placement::Global);
+        let each = global.map(|kernel| kernel.layout.workspace_bytes).max().unwrap_or(0);
+        each as usize * count.min(self.wave())
+    }
+
+    /// Rotates a batch. It needs no further memory, though a few rotations are faster with some.
     ///
     /// # Safety
     /// The views are ready on `stream` and as [`Rotation`] describes them, for `count` rotations.
@@ -134,15 +144,13 @@ impl RotationKey {
         count: usize,
     ) -> Result<()> {
         let Variant { entry, layout } = *variant;
-        let (most, scratch_each) = match (entry.blueprint.step, entry.blueprint.placement) {
+        let (most, mixed_each) = match (entry.blueprint.step, entry.blueprint.placement) {
             (Step::Premixed, _) => (self.most_premixed().max(1), self.premixed_len()),
-            (_, Placement::Global) => {
-                (self.wave(), layout.workspace_bytes as usize / size_of::<Point>())
-            }
+            (_, Placement::Global) => (self.wave(), 0),
             _ => (count.max(1), 0),
         };
-        let mut scratch = stream.allocate::<Point>(most.min(count) * scratch_each)?;
-        let scratch = scratch.write_on(stream)?;
+        let mut mixed = stream.allocate::<Point>(most.min(count) * mixed_each)?;
+        let mixed = mixed.write_on(stream)?;
         let [forward, inverse] = &self.twiddles[entry.kernel.name];
         let gadget = |gadget: oxtorus_tfhe_cpu::Gadget| Gadget::new(gadget.levels, gadget.base_log);
         let parameters = &self.parameters;
@@ -155,7 +163,7 @@ impl RotationKey {
                 key: self.spectra.read_on(stream)?,
                 twiddles: [forward.read_on(stream)?, inverse.read_on(stream)?],
                 monomials: self.monomials.read_on(stream)?,
-                workspace: scratch.cast(),
+                workspace: batch.workspace,
                 mask_gadget: gadget(parameters.mask_gadget()),
                 body_gadget: gadget(parameters.body_gadget()),
                 layout,
@@ -169,10 +177,10 @@ impl RotationKey {
             if entry.blueprint.step == Step::Premixed {
                 let Rotation { inputs, key, monomials, count, .. } = job;
                 let (steps, rows) = (job.steps, layout.rows);
-                let premix = Premix { inputs, key, mixed: scratch, monomials, count, steps, rows };
-                // SAFETY: the scratch space holds a premixed key for each of `count` inputs.
+                let premix = Premix { inputs, key, mixed, monomials, count, steps, rows };
+                // SAFETY: `mixed` holds a premixed key for each of `count` inputs.
                 unsafe { stream.launch(&PTX, self.premix_kernel(), steps * rows, 0, premix)? };
-                job.key = scratch;
+                job.key = mixed;
             }
             let blocks = job.count.div_ceil(entry.blueprint.gates);
             // SAFETY: the layout, key, tables and scratch space were all made for this kernel.

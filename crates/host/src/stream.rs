@@ -137,7 +137,8 @@ impl GpuStream {
     }
 
     /// Runs a program on `instances` instances. `inputs` are its buffers 1, 2 and 3, and `output`
-    /// is buffer 0, whose other slots keep their contents.
+    /// is buffer 0, whose other slots keep their contents. A run that finds no memory has written
+    /// nothing.
     pub fn run(
         &self,
         program: &GpuProgram,
@@ -189,11 +190,13 @@ impl GpuStream {
         let mut output = self.allocate_shaped(key.parameters.ring_shape(), input.len())?;
         let (row, table) =
             (stream.upload::<Row>(&[bytemuck::Zeroable::zeroed()])?, stream.upload(table)?);
+        let mut workspace = stream.allocate(key.rotation.workspace_bytes(input.len()))?;
         let batch = Rotations {
             inputs: input.bytes.read_on(stream)?.cast(),
             outputs: output.bytes.write_on(stream)?,
             rows: row.read_on(stream)?,
             tables: table.read_on(stream)?,
+            workspace: workspace.write_on(stream)?,
             instances: input.len() as u32,
             count: input.len(),
         };

@@ -1,5 +1,7 @@
 //! Every kernel by itself against the CPU: under emulation, and on a card.
 
+mod limits;
+
 use std::collections::BTreeSet;
 
 use oxtorus_host::{Gpu, GpuKey, Options};
