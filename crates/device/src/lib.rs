@@ -142,3 +142,9 @@ pub fn opaque(value: u32) -> u32 {
 pub fn settled(value: u64) -> u64 {
     arch::settled(value)
 }
+
+/// Zero, but only once `value` is known. Added to an address, it holds a load back until then.
+#[inline(always)]
+pub fn zero_after(value: u32) -> u32 {
+    value & arch::hidden_zero()
+}

@@ -39,6 +39,8 @@ macro_rules! special_register {
 }
 special_register!(thread, "%tid.x");
 special_register!(block, "%ctaid.x");
+// Grids have one dimension, which the assembler cannot know.
+special_register!(hidden_zero, "%ctaid.z");
 special_register!(shared_base, "shared_memory");
 
 #[inline(always)]

@@ -117,11 +117,12 @@ impl Drop for Block {
     }
 }
 
-/// Runs `work` on every item, on several threads if there are several items. One thread cannot
+/// Runs `work` on every item, on several threads if there are many items. One thread cannot
 /// fault in fresh pages as fast as a card fills them.
 fn share_out<T: Send>(items: &mut [T], work: impl Fn(&mut T) -> Result<()> + Sync) -> Result<()> {
     const MOST_THREADS: usize = 6;
-    let each = items.len().div_ceil(MOST_THREADS).max(1);
+    const LEAST_EACH: usize = 3;
+    let each = items.len().div_ceil(MOST_THREADS).max(LEAST_EACH);
     let work_through = |share: &mut [T]| share.iter_mut().try_for_each(&work);
     let mut shares = items.chunks_mut(each);
     let own = shares.next().unwrap_or_default();

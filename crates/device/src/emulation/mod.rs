@@ -23,6 +23,10 @@ pub fn block() -> u32 {
     with_block(|block| block.index)
 }
 
+pub fn hidden_zero() -> u32 {
+    0
+}
+
 pub fn shared_base() -> u32 {
     0
 }

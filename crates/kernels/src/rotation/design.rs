@@ -163,8 +163,14 @@ impl Blueprint {
         self.values() * WARP
     }
 
+    /// The teams of a warp meet at its barrier, so all or none of them must have a task. Where the
+    /// columns leave one without, it transforms a spare column whose result nobody reads.
+    pub(super) const fn inverse_columns(&self) -> u32 {
+        self.ring.columns.next_multiple_of(WARP.div_ceil(self.gates * self.inverse.team()))
+    }
+
     pub(super) const fn accumulator_bytes(&self) -> u32 {
-        self.gates * self.ring.columns * self.ring.degree * self.ring.bits / 8
+        self.gates * self.inverse_columns() * self.ring.degree * self.ring.bits / 8
     }
 
     /// The layout for keys of `rows` rows, unless the kernel cannot take them on any card.
@@ -173,13 +179,12 @@ impl Blueprint {
         if matches!(self.rows, Rows::Exactly(own) | Rows::Held(own) if own != rows) {
             return None;
         }
-        // The teams of a warp meet at its barrier, so all or none of them must have a task.
-        let in_step = (self.gates * rows * self.forward.team()).is_multiple_of(WARP)
-            && (self.gates * self.ring.columns * self.inverse.team()).is_multiple_of(WARP);
-        if !in_step {
+        // There is no spare row, as there is a spare column.
+        if !(self.gates * rows * self.forward.team()).is_multiple_of(WARP) {
             return None;
         }
-        let buffers = self.gates * if rows > self.outputs() { rows } else { self.outputs() };
+        let products = self.inverse_columns() * self.limbs;
+        let buffers = self.gates * if rows > products { rows } else { products };
         let workspace_bytes = self.accumulator_bytes() + buffers * self.ring.degree / 2 * POINT;
         let mut layout = Layout {
             rows,

@@ -1,8 +1,8 @@
 //! Two ways for a warp to walk its part of the key: step by step, group by group, row by row.
 
-use oxtorus_device::{Feed, Global, Memory, Runs, Shared, WARP, block, lane, warp};
+use oxtorus_device::{Feed, Global, Memory, Runs, Shared, WARP, block, lane, warp, zero_after};
 
-use super::{Design, Layout, Rotation, Step};
+use super::{Design, Layout, Rotation, Rows, Step};
 use crate::scalar::Point;
 
 /// The most points of a key row at one frequency: three terms, two columns, three limbs.
@@ -103,9 +103,16 @@ impl KeyReader for Direct {
         mut act: impl FnMut(u32, &KeyRow),
     ) {
         let rows = D::layout(job).rows;
-        let first = self.0.chunk(step, group * rows);
+        let mut first = self.0.chunk(step, group * rows);
         for row in 0..rows {
-            act(row, &read_row::<D, _>(first.row(row, self.0.chunk_len), Global::read_streaming));
+            let values = read_row::<D, _>(first.row(row, self.0.chunk_len), Global::read_streaming);
+            // Held rows are loaded two at a time. All at once, they would keep the transforms'
+            // own loads waiting.
+            if matches!(D::ROWS, Rows::Held(_)) && row % 2 == 1 {
+                let last = values[const { D::BLUEPRINT.values() as usize - 1 }];
+                first = first.skip(zero_after(last[0] as u32));
+            }
+            act(row, &values);
         }
     }
 }

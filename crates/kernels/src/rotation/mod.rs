@@ -241,7 +241,7 @@ impl<D: Design> Block<'_, D> {
     fn accumulate(&self) {
         self.for_each_task::<D::Inverse>(
             self.job.twiddles[1],
-            D::Ring::COLUMNS,
+            const { D::BLUEPRINT.inverse_columns() },
             |transform, gate, column| {
                 let (accumulator, gadget) = (self.accumulator(gate, column), self.gadget(column));
                 for limb in 0..rolled(D::Scalar::LIMBS) {
