@@ -20,9 +20,10 @@ fn every_kernel_runs() {
     let presets = [
         Parameters::BOOL_128,
         Parameters::TOY.modified(|set| set.bundled = false).unwrap(),
-        Parameters::BOOL_128_LATENCY.with_order(Order::RotateFirst),
+        Parameters::CUFHEPP.with_order(Order::RotateFirst),
         Parameters::CUFHEPP_PLAIN,
         Parameters::LUT_128,
+        Parameters::CUFHEPP_LVL2,
         Parameters::CUFHEPP_LVL2_PLAIN,
     ];
     for preset in presets {

@@ -2,11 +2,12 @@
 //!
 //! A GPU's queue returns at once and works in order. The CPU's does the work during the call.
 
+use std::collections::HashMap;
 use std::ops::{Deref, Range};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use oxtorus_host::{Gpu, GpuBatch, GpuKey, GpuProgram, GpuStream, Options};
-use oxtorus_tfhe_cpu::{Batch, CpuKey, Program, Shape};
+use oxtorus_tfhe_cpu::{Batch, CpuKey, Gate, Program, Shape};
 
 use crate::backend::Target;
 use crate::evaluator::concurrently;
@@ -17,6 +18,8 @@ pub(crate) struct Device {
     key: LoadedKey,
     /// Queues between leases, kept so that a blocking call need not create any.
     idle: Mutex<Vec<Queue>>,
+    /// The program of each gate used so far. Uploading it would add 5% to a lone gate's time.
+    gates: Mutex<HashMap<Gate, Arc<Prepared>>>,
 }
 
 enum LoadedKey {
@@ -30,7 +33,7 @@ impl Device {
         let arithmetic = backend.arithmetic_for(key.parameters());
         let &Backend { portable, memory_limit, .. } = backend;
         let options = Options { portable, memory_limit, ..Options::default() };
-        let with_key = |key| Self { key, idle: Mutex::default() };
+        let with_key = |key| Self { key, idle: Mutex::default(), gates: Mutex::default() };
         let gpus: Result<Vec<_>, _> = match &backend.target {
             Target::Cpu => {
                 let shape = key.parameters().ciphertext_shape();
@@ -92,6 +95,18 @@ impl Device {
     pub fn lease(&self) -> Result<Lease<'_>> {
         let idle = self.idle().pop();
         Ok(Lease { queue: Some(idle.map_or_else(|| self.queue(), Ok)?), device: self })
+    }
+
+    /// [`Program::gate`], prepared once for all queues.
+    pub fn gate_program(&self, gate: Gate) -> Result<Arc<Prepared>> {
+        let mut gates = self.gates.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(program) = gates.get(&gate) {
+            return Ok(program.clone());
+        }
+        // Every reader waits for the queue that uploaded it, so that is one with no other work.
+        let program = Arc::new(self.queue()?.prepare(&Arc::new(Program::gate(gate)))?);
+        gates.insert(gate, program.clone());
+        Ok(program)
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Queue>> {

@@ -39,8 +39,7 @@ fn uniform<E: Elementwise>(on: &E, gate: Gate, inputs: &[&E::Held<Bits>]) -> Res
     check_arity(gate, inputs.len())?;
     let len = E::first_len(inputs)?;
     let weight = output_weight(on.key().parameters, gate, &on.labels(len, inputs)?)?;
-    let job = Job::uniform(len, |builder| builder.gate(0, gate, &operand_slots(0)[..gate.arity()]));
-    on.execute(&job, inputs, weight)
+    on.execute(&Job::gate(len, gate), inputs, weight)
 }
 
 fn mixed<E: Elementwise>(
@@ -155,7 +154,7 @@ impl Stream {
         let weight =
             output_weight(self.key().parameters, gate, &self.labels(len, &operands)?[1..])?;
         let job = Job::uniform(len, |builder| builder.gate(0, gate, &slots));
-        job.enqueue(&self.queue, 0..len, &buffers, &mut output.buffer)?;
+        job.enqueue(self.device(), &self.queue, 0..len, &buffers, &mut output.buffer)?;
         output.label = weight;
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use oxtorus_tfhe_cpu::{Gate, Program, ProgramBuilder, Slot};
 
-use crate::device::{Buffer, Queue};
+use crate::device::{Buffer, Device, Queue};
 use crate::encrypted::Header;
 use crate::error::check_length;
 use crate::key::KeyTag;
@@ -19,16 +19,32 @@ type Emit<'a> = Box<dyn Fn(&mut ProgramBuilder, usize, u32) + Sync + 'a>;
 /// The operations of an element-wise call, for any part of its batch.
 pub(crate) struct Job<'a> {
     len: usize,
-    uniform: bool,
+    kind: Kind<'a>,
     emit: Emit<'a>,
-    /// The gate of each element, where they differ in cost.
-    gates: Option<&'a [Gate]>,
+}
+
+#[derive(Clone, Copy)]
+enum Kind<'a> {
+    /// One operation for all elements.
+    Uniform,
+    /// One gate for all elements, whose program each device keeps.
+    Gate(Gate),
+    /// An operation for each element, all of one cost.
+    Each,
+    /// A gate for each element.
+    Mixed(&'a [Gate]),
 }
 
 impl<'a> Job<'a> {
     /// The same operation, on slot 0, for each of `len` elements.
     pub fn uniform(len: usize, emit: impl Fn(&mut ProgramBuilder) + Sync + 'a) -> Self {
-        Self { len, uniform: true, emit: Box::new(move |builder, _, _| emit(builder)), gates: None }
+        Self { len, kind: Kind::Uniform, emit: Box::new(move |builder, _, _| emit(builder)) }
+    }
+
+    /// The same gate, on the first operands, for each of `len` elements.
+    pub fn gate(len: usize, gate: Gate) -> Self {
+        let job = Self::uniform(len, move |builder| emit_gate(builder, &gate, 0));
+        Self { kind: Kind::Gate(gate), ..job }
     }
 
     /// An operation for each of `items`, on the slot that it is given.
@@ -37,21 +53,18 @@ impl<'a> Job<'a> {
         emit: impl Fn(&mut ProgramBuilder, &T, u32) + Sync + 'a,
     ) -> Self {
         let emit: Emit = Box::new(move |builder, index, slot| emit(builder, &items[index], slot));
-        Self { len: items.len(), uniform: false, emit, gates: None }
+        Self { len: items.len(), kind: Kind::Each, emit }
     }
 
     /// A gate for each element, on the first operands.
     pub fn mixed(gates: &'a [Gate]) -> Self {
-        let job = Self::each(gates, |builder, &gate, slot| {
-            builder.gate(slot, gate, &operand_slots(slot)[..gate.arity()]);
-        });
-        Self { gates: Some(gates), ..job }
+        Self { kind: Kind::Mixed(gates), ..Self::each(gates, emit_gate) }
     }
 
     /// How many of the first `elements` fill `rotations` rotations, or a multiple of them if all
     /// cost the same. A chunk that ran just over would start another wave.
     pub fn elements_within(&self, elements: Range<usize>, rotations: usize) -> usize {
-        let Some(gates) = self.gates else { return elements.len().min(rotations) };
+        let Kind::Mixed(gates) = self.kind else { return elements.len().min(rotations) };
         let mut total = 0;
         let fits = |gate: &&Gate| {
             total += gate.rotations();
@@ -67,8 +80,10 @@ impl<'a> Job<'a> {
 
     /// The program for buffers that hold just `elements`, and the number of its instances.
     pub fn program(&self, elements: Range<usize>) -> Result<(Program, usize)> {
-        let (operations, instances) =
-            if self.uniform { (1, elements.len()) } else { (elements.len(), 1) };
+        let (operations, instances) = match self.kind {
+            Kind::Uniform | Kind::Gate(_) => (1, elements.len()),
+            Kind::Each | Kind::Mixed(_) => (elements.len(), 1),
+        };
         let mut builder = ProgramBuilder::new();
         for (slot, index) in (0..).zip(elements.take(operations)) {
             (self.emit)(&mut builder, index, slot);
@@ -79,14 +94,22 @@ impl<'a> Job<'a> {
     /// Queues the work on buffers that hold just `elements`.
     pub fn enqueue(
         &self,
+        device: &Device,
         queue: &Queue,
         elements: Range<usize>,
         inputs: &[&Buffer],
         output: &mut Buffer,
     ) -> Result<()> {
+        if let Kind::Gate(gate) = self.kind {
+            return queue.run(&*device.gate_program(gate)?, elements.len(), inputs, output);
+        }
         let (program, instances) = self.program(elements)?;
         queue.run(&queue.prepare(&Arc::new(program))?, instances, inputs, output)
     }
+}
+
+fn emit_gate(builder: &mut ProgramBuilder, gate: &Gate, slot: u32) {
+    builder.gate(slot, *gate, &operand_slots(slot)[..gate.arity()]);
 }
 
 /// The most operands of one call.

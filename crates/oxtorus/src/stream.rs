@@ -122,7 +122,7 @@ impl Elementwise for Stream {
     ) -> Result<Resident<T>> {
         let inputs: Vec<_> = operands.iter().map(|operand| &operand.buffer).collect();
         let mut buffer = self.queue.allocate(job.len())?;
-        job.enqueue(&self.queue, 0..job.len(), &inputs, &mut buffer)?;
+        job.enqueue(self.device(), &self.queue, 0..job.len(), &inputs, &mut buffer)?;
         Ok(Resident { key: *self.key(), buffer, label })
     }
 }

@@ -85,7 +85,13 @@ impl Transfer<'_> {
         let upload = |input: &&Batch| queue.upload(input, elements.clone());
         let inputs: Vec<_> = self.inputs.iter().map(upload).collect::<Result<_>>()?;
         let mut results = queue.allocate(elements.len())?;
-        self.job.enqueue(queue, elements.clone(), &Vec::from_iter(&inputs), &mut results)?;
+        self.job.enqueue(
+            self.device,
+            queue,
+            elements.clone(),
+            &Vec::from_iter(&inputs),
+            &mut results,
+        )?;
         let download = queue.download(&results)?;
         // The page faults are taken while the card computes, and not after.
         output.iter_mut().step_by(PAGE_BYTES).for_each(|byte| *byte = 0);
