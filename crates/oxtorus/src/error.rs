@@ -115,7 +115,7 @@ pub enum Error {
     /// Another error, met in the file at `path`.
     #[error("{}: {error}", path.display())]
     InFile { path: PathBuf, error: Box<Error> },
-    /// A GPU has too little free memory.
+    /// A GPU has too little free memory, or a request is too large for any.
     #[error("{0}")]
     OutOfMemory(String),
     /// A GPU cannot be used, or failed.

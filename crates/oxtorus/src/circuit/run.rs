@@ -146,7 +146,12 @@ impl<'a, T> Run<'a, T> {
             }
         });
         let widths = circuit.outputs.iter().map(|port| port.width());
-        let results = widths.chain(is_sequential.then(|| circuit.flip_flops())).collect();
+        let results: Vec<_> = widths.chain(is_sequential.then(|| circuit.flip_flops())).collect();
+        let each = results.iter().sum::<usize>() * key.parameters.ciphertext_shape().bytes();
+        if each.saturating_mul(instances) > isize::MAX as usize {
+            let cause = format!("the results of {instances} instances fit in no memory; run fewer");
+            return Err(Error::OutOfMemory(cause));
+        }
         let progress = progress.as_ref().map(|report| report as _);
         let mut values = execute(&Request { feeds, results, instances, cycles, progress })?;
         let state = values.pop_if(|_| is_sequential);

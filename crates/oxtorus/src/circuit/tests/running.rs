@@ -179,6 +179,9 @@ fn bad_inputs_are_refused_by_name() {
     let run = || plan.with_inputs([("a", &two), ("b", &two)]);
     assert!(matches!(run().cycles(0).run(), Err(Error::NoCycles)));
     assert!(matches!(run().resume(Some(&two)).run(), Err(Error::PortWidth { .. })));
+    let one = encrypt(&client, [1]);
+    let countless = plan.with_inputs([("a", &one), ("b", &one)]).instances(usize::MAX);
+    assert!(matches!(countless.run(), Err(Error::OutOfMemory(_))));
     let other_set = server.compile_mapped(&adder.map(params::BOOL_128, Goal::Area), 1);
     assert!(matches!(other_set, Err(Error::WrongParameters { .. })));
     let stream = keys(params::TOY, &Backend::cpu()).1.stream().unwrap();
