@@ -86,6 +86,11 @@ fn small_integers_keep_their_bounds() {
         assert_eq!((loaded.largest(), loaded.noise_weight()), (7, 1));
         assert_eq!(client.decrypt_small(&loaded).unwrap(), [0, 5, 7]);
         assert_refused(Bits::from_bytes(&bytes), &["one port of bits", "3 small integers"]);
+
+        let mut ports = Ciphertexts::new(&client, 1);
+        ports.insert_small("digits", 3, values).unwrap();
+        let ports = Ciphertexts::from_bytes(&ports.to_bytes().unwrap()).unwrap();
+        assert_eq!(ports.small("digits").unwrap(), &loaded);
     }
     assert_refused(public.encrypt_small(&[8], 7), &["element 0", "8"]);
 }
