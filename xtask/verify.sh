@@ -25,7 +25,7 @@ soak)
     ;;
 sanitize)
     for tool in ${*:-memcheck racecheck}; do
-        wrapper="compute-sanitizer --error-exitcode 1 --tool $tool"
+        wrapper="compute-sanitizer --error-exitcode 1 --require-cuda-init no --tool $tool"
         card_tests sanitizer
     done
     ;;

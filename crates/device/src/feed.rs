@@ -47,9 +47,11 @@ impl<T: Pod> Feed<T> {
         let feed = Self { runs, slots, arrivals, depth_log };
         for slot in 0..1 << depth_log {
             arch::init_arrival(lane() == 0, arrivals.skip(slot).address);
-            feed.request(slot, 0, slot);
         }
         sync_warp();
+        for slot in 0..1 << depth_log {
+            feed.request(slot, 0, slot);
+        }
         feed
     }
 

@@ -74,6 +74,9 @@ pub fn sync_warp() {
 }
 
 /// Waits for the `threads` threads, whole warps, that name the same `team`, which is below 15.
+///
+/// All threads should make the same number of these calls between two of [`sync_block`]. The
+/// hardware does not care, but compute-sanitizer otherwise reports races across the block barrier.
 #[inline(always)]
 pub fn sync_team(team: u32, threads: u32) {
     arch::sync_named(team + 1, threads)

@@ -245,6 +245,14 @@ impl<S: Scalar, P: Passes> Transform<S, P> {
         }
     }
 
+    /// Passes the barriers of one transform without its work; see [`sync_team`].
+    #[inline]
+    pub fn idle(&self) {
+        if Self::TEAM > WARP {
+            (1..P::RADICES.0.len()).for_each(|_| self.sync());
+        }
+    }
+
     #[inline]
     fn sync(&self) {
         if Self::TEAM <= WARP { sync_warp() } else { sync_team(self.team, Self::TEAM) }

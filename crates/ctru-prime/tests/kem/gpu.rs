@@ -23,6 +23,8 @@ for_each_set!(
     a_card_rejects_every_changed_bit,
     #[ignore = "needs a GPU"]
     large_batches_on_a_card_are_right,
+    #[ignore = "needs a GPU"]
+    every_kernel_runs_for_the_sanitizer,
 );
 
 fn options(product: Product, portable: bool) -> Options {
@@ -50,6 +52,10 @@ fn emulated_ntt_kernels_equal_the_cpu<P: ParameterSet>() {
 
 fn kernels_on_a_card_equal_the_cpu<P: ParameterSet>() {
     cards().iter().for_each(|gpu| equals_the_cpu::<P>(gpu, 4, 140));
+}
+
+fn every_kernel_runs_for_the_sanitizer<P: ParameterSet>() {
+    cards().iter().for_each(|gpu| equals_the_cpu::<P>(gpu, 1, 3));
 }
 
 fn equals_the_cpu<P: ParameterSet>(gpu: &Gpu, cases: u32, longest: usize) {

@@ -96,7 +96,8 @@ fn rolled(count: u32) -> u32 {
     if count == 1 { 1 } else { opaque(count) }
 }
 
-/// The barrier of all warps that transform. Their teams use the lower ones.
+// The barriers of all warps that multiply, and of all that transform. Teams use the lower ones.
+const MULTIPLIERS: u32 = 13;
 const TRANSFORMERS: u32 = 14;
 
 pub(crate) fn rotate<D: Design>(job: &Rotation) {
@@ -121,6 +122,8 @@ pub(crate) fn rotate<D: Design>(job: &Rotation) {
             sync_block();
             this.multiply_held(&held);
             sync_block();
+            // Only to keep count with the transformers; see `sync_team`.
+            sync_team(MULTIPLIERS, Block::<D>::FIRST_TRANSFORMER);
         }
     } else {
         for step in steps {
@@ -168,11 +171,13 @@ impl<D: Design> Block<'_, D> {
     }
 
     /// Calls `act` with the gate and index of this team's share of `count` tasks for each gate.
+    /// A task is `transforms` transforms.
     #[inline]
     fn for_each_task<P: Passes>(
         &self,
         twiddles: Global<Point>,
         count: u32,
+        transforms: u32,
         act: impl Fn(&Transform<D::Scalar, P>, u32, u32),
     ) {
         // A thread that multiplies too has no registers to keep its addresses from step to step.
@@ -187,6 +192,8 @@ impl<D: Design> Block<'_, D> {
             let task = transform.team + round * teams;
             if tasks.is_multiple_of(teams) || task < tasks {
                 act(&transform, task % D::GATES, task / D::GATES);
+            } else {
+                (0..transforms).for_each(|_| transform.idle());
             }
         }
     }
@@ -213,6 +220,7 @@ impl<D: Design> Block<'_, D> {
         self.for_each_task::<D::Forward>(
             self.job.twiddles[0],
             D::layout(self.job).rows,
+            1,
             |transform, gate, row| {
                 let levels = self.job.mask_gadget.levels;
                 let column = (1..D::Ring::COLUMNS).map(|c| u32::from(row >= c * levels)).sum();
@@ -242,11 +250,12 @@ impl<D: Design> Block<'_, D> {
         self.for_each_task::<D::Inverse>(
             self.job.twiddles[1],
             const { D::BLUEPRINT.inverse_columns() },
+            D::Scalar::LIMBS,
             |transform, gate, column| {
                 let (accumulator, gadget) = (self.accumulator(gate, column), self.gadget(column));
                 for limb in 0..rolled(D::Scalar::LIMBS) {
-                    // A bundled step replaces the accumulator. The term G ⊡ ACC of its product is just
-                    // the accumulator rounded to its digits.
+                    // A bundled step replaces the accumulator. The term G ⊡ ACC of its product is
+                    // just the accumulator rounded to its digits.
                     let rounds = D::STEP != Step::Plain && limb == 0;
                     let buffer = self.buffer(gate, column * D::Scalar::LIMBS + limb);
                     let add = |point, product: Complex<D::Scalar>| {
