@@ -24,7 +24,8 @@ soak)
     card_tests soak
     ;;
 sanitize)
-    for tool in ${*:-memcheck racecheck}; do
+    [ $# -gt 0 ] || set -- memcheck racecheck
+    for tool in "$@"; do
         wrapper="compute-sanitizer --error-exitcode 1 --require-cuda-init no --tool $tool"
         card_tests sanitizer
     done

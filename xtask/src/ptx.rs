@@ -60,21 +60,38 @@ pub fn run(mode: Mode, only: &str) -> Result<()> {
     Ok(())
 }
 
-fn compile(package: &str, architecture: &str) -> Result<String> {
-    let target_dir: PathBuf = root().join("target/ptx").join(architecture);
-    let assembly = target_dir.join(format!("{package}.s"));
-    let mut build = cargo("rustc --quiet --profile ptx --target nvptx64-nvidia-cuda");
-    build
-        .args(["-Zbuild-std=core", "--crate-type", "staticlib", "--package", package])
-        .arg("--target-dir")
-        .arg(&target_dir)
-        .args(["--", "-Dwarnings"])
-        .arg(format!("--emit=asm={}", assembly.display()))
+/// Lints the code that only the GPU's target compiles.
+pub fn lint() -> Result<()> {
+    let mut clippy = cargo_for_gpu("clippy", ARCHITECTURES[0])?;
+    for (package, _) in KERNEL_CRATES {
+        clippy.args(["--package", package]);
+    }
+    clippy.args(["--package", "oxtorus-device", "--", "-Dwarnings"]).run()
+}
+
+fn target_dir(architecture: &str) -> PathBuf {
+    root().join("target/ptx").join(architecture)
+}
+
+fn cargo_for_gpu(subcommand: &str, architecture: &str) -> Result<Command> {
+    let mut command = cargo(subcommand);
+    command
+        .args(["--quiet", "--profile", "ptx", "--target", "nvptx64-nvidia-cuda"])
+        .args(["-Zbuild-std=core", "--target-dir"])
+        .arg(target_dir(architecture))
         .env("RUSTC_BOOTSTRAP", "1")
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
         .env("RUSTFLAGS", format!("-Ctarget-cpu={architecture} {FLAGS}"));
-    tools::provide_rust_source(&mut build)?;
-    build.run()?;
+    tools::provide_rust_source(&mut command)?;
+    Ok(command)
+}
+
+fn compile(package: &str, architecture: &str) -> Result<String> {
+    let assembly = target_dir(architecture).join(format!("{package}.s"));
+    cargo_for_gpu("rustc", architecture)?
+        .args(["--crate-type", "staticlib", "--package", package, "--", "-Dwarnings"])
+        .arg(format!("--emit=asm={}", assembly.display()))
+        .run()?;
     fs::read_to_string(&assembly).with_context(|| format!("cannot read {}", assembly.display()))
 }
 

@@ -2,33 +2,45 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::process::Command;
 
 use anyhow::Result;
 
 use crate::ptx;
-use crate::shell::{Run, cargo, is_installed};
+use crate::shell::{Run, cargo, is_installed, root};
 use crate::tools::{conda, provide_libcuda};
+
+/// The comparison with tfhe-rs, which is outside the workspace.
+const PEER: &str = "--manifest-path benches/tfhe-rs/Cargo.toml";
 
 /// Runs the checks, the quickest first, and stops at the first that fails.
 pub fn run() -> Result<()> {
     cargo("fmt --all --check").run()?;
+    cargo(&format!("fmt {PEER} --check")).run()?;
+    Command::new("shellcheck")
+        .args([".ci/run", "xtask/verify.sh"])
+        .current_dir(root())
+        .env("PATH", path_with("shellcheck")?)
+        .run()?;
     cargo("clippy --workspace --all-targets -- -D warnings").run()?;
     let mut clippy = cargo("clippy --workspace --all-targets --all-features -- -D warnings");
     provide_libcuda(&mut clippy)?;
     clippy.run()?;
+    ptx::lint()?;
+    cargo(&format!("clippy {PEER} --all-targets -- -D warnings")).run()?;
     cargo("doc --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
     ptx::run(ptx::Mode::Check, "")?;
     cargo("test --workspace --features emulate --no-fail-fast")
-        .env("PATH", path_with_yosys()?)
+        .env("PATH", path_with("yosys")?)
         .run()
 }
 
-/// The search path, extended by a private copy of Yosys if the system has none.
-fn path_with_yosys() -> Result<OsString> {
+/// The search path, extended by a private copy of `program` if the system has none.
+fn path_with(program: &str) -> Result<OsString> {
     let path = env::var_os("PATH").unwrap_or_default();
-    if is_installed("yosys") {
+    if is_installed(program) {
         return Ok(path);
     }
-    let prefix = conda("yosys", &["yosys"], "bin/yosys")?;
+    let prefix = conda(program, &[program], &format!("bin/{program}"))?;
     Ok(env::join_paths(env::split_paths(&path).chain([prefix.join("bin")]))?)
 }
