@@ -1,8 +1,11 @@
 //! The intrinsics as PTX instructions.
 //!
-//! Every `unsafe` block here is one of two kinds. Instructions on registers and barriers touch no
-//! memory that Rust knows of. Loads and stores touch device memory that the launch vouched for,
-//! and to which no Rust reference exists.
+//! The `unsafe` blocks here are sound for one of three reasons:
+//! - Instructions on registers and barriers touch no memory that Rust knows of.
+//! - Loads and stores touch device memory that the launch vouched for, and to which no Rust
+//!   reference exists.
+//! - The pieces that `load!` and `store!` move cover a local `T` exactly, and as it is `Pod`, any
+//!   bytes are a value of it and none are padding.
 #![allow(clippy::undocumented_unsafe_blocks, named_asm_labels)]
 
 use core::arch::{asm, global_asm};

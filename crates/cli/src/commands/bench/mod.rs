@@ -99,6 +99,9 @@ const SUITES: &[Suite] = &[gates::SUITE, lookups::SUITE, integers::SUITE, circui
 const HEADLINE_SETS: [Parameters; 3] =
     [params::BOOL_128, params::BOOL_128_LATENCY, params::LUT_128];
 
+/// The sets that are timed on the NTT by default. All of them would take minutes.
+const NTT_SETS: [Parameters; 2] = [params::BOOL_128, params::CUFHEPP];
+
 impl Bench {
     pub fn execute(mut self) -> Result {
         self.circuits =
@@ -127,7 +130,12 @@ impl Bench {
 
     fn time_set(&self, harness: &mut Harness, parameters: Parameters) -> Result {
         let mut keys = None;
+        let is_named = !self.params.is_empty() || !self.backend.is_empty();
+        let takes_ntt = is_named || NTT_SETS.contains(&parameters);
         for engine in self.engines() {
+            if engine.arithmetic() == Arithmetic::Ntt && !takes_ntt {
+                continue;
+            }
             let applies = |suite: &&Suite| (suite.applies)(self, parameters, engine);
             let suites: Vec<_> = SUITES.iter().filter(applies).collect();
             let cold_start = self.wants_detail(client::COLD_START, parameters, engine);
