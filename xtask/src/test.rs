@@ -30,6 +30,10 @@ pub fn run() -> Result<()> {
     cargo(&format!("clippy {PEER} --all-targets -- -D warnings")).run()?;
     cargo("doc --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
     ptx::run(ptx::Mode::Check, "")?;
+    // Its refusals of old drivers and cards are tested without calling the driver.
+    let mut driver_tests = cargo("test --package oxtorus-driver --features cuda");
+    provide_libcuda(&mut driver_tests)?;
+    driver_tests.run()?;
     cargo("test --workspace --features emulate --no-fail-fast")
         .env("PATH", path_with("yosys")?)
         .run()
