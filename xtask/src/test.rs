@@ -28,6 +28,10 @@ pub fn run() -> Result<()> {
     clippy.run()?;
     ptx::lint()?;
     cargo(&format!("clippy {PEER} --all-targets -- -D warnings")).run()?;
+    // With DOCS_RS set, tfhe-rs does not build its CUDA code.
+    let mut peer_on_gpu = cargo(&format!("clippy {PEER} --features gpu -- -D warnings"));
+    provide_libcuda(&mut peer_on_gpu)?;
+    peer_on_gpu.env("DOCS_RS", "1").run()?;
     cargo("doc --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
     ptx::run(ptx::Mode::Check, "")?;
     // Its refusals of old drivers and cards are tested without calling the driver.
