@@ -14,7 +14,7 @@ use crate::support::{Parties, Platform, fetch, random_gates, rng};
 fn awkward_batch_sizes_are_right() {
     let parties = Parties::for_gates(Platform::Card);
     let (cpu, stream) = (parties.on(&Backend::cpu()), parties.server.stream().unwrap());
-    for len in [0, 1, 131, 133, 1057, 21_846, 65_537] {
+    for len in [0, 1, 131, 133, 395, 1057, 21_846, 65_537] {
         let operands = parties.operands(len, len as u64);
         let resident = operands.upload(&stream);
         for gate in [Gate::Nand, Gate::Mux] {

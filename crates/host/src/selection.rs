@@ -184,6 +184,7 @@ mod tests {
         assert_eq!(split(132), [(4, 0), (1, 132)]);
         assert_eq!(split(133), [(4, 0), (2, 133)]);
         assert_eq!(split(1057), [(4, 1056), (1, 1)]);
-        assert_eq!(split(1400), [(4, 1400), (4, 0)]);
+        assert_eq!(split(1400), [(4, 1056), (3, 344)]);
+        assert_eq!(split(1453), [(4, 1453), (4, 0)]);
     }
 }

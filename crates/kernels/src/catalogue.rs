@@ -61,6 +61,7 @@ pub const ROTATIONS: &[RotationKernel] = rotations! {
     fft512_premixed_held: Ring512, f64, Premixed, Direct, 1, 384, Of<16, 16>, Of<4, 8, 8>, Held(8);
     fft512_held: Ring512, f64, Bundled, Fed, 1, 384, Of<16, 16>, Of<16, 16>, Held(8);
     fft512_tuned_2: Ring512, f64, Bundled, Fed, 2, 256, Of<16, 16>, Of<4, 8, 8>, Exactly(8);
+    fft512_tuned_3: Ring512, f64, Bundled, Fed, 3, 256, Of<16, 16>, Of<16, 16>, Exactly(8);
     fft512_tuned_4: Ring512, f64, Bundled, Fed, 4, 256, Of<16, 16>, Of<16, 16>, Exactly(8);
     fft512_bundled_1: Ring512, f64, Bundled, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any;
     fft512_plain_4: Ring512, f64, Plain, Fed, 4, 256, Of<16, 16>, Of<16, 16>, Any;

@@ -74,8 +74,8 @@ pub struct Combine {
 /// The kernel for words of `bits` bits.
 pub const fn kernel(bits: u32) -> Kernel<Combine> {
     match bits {
-        64 => kernel!(combine_64(Combine), threads = THREADS, blocks = 3, combine::<u64>),
-        _ => kernel!(combine_32(Combine), threads = THREADS, blocks = 3, combine::<u32>),
+        64 => kernel!(combine_64(Combine), threads = THREADS, blocks = 2, combine::<u64>),
+        _ => kernel!(combine_32(Combine), threads = THREADS, blocks = 2, combine::<u32>),
     }
 }
 

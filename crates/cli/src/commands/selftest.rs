@@ -58,7 +58,7 @@ fn check(parameters: Parameters, backend: &Backend) -> Result<bool> {
     let sizes = if backend.is_cpu() {
         vec![CASES]
     } else {
-        vec![1, 8, CASES, wave / 2, CASES.max(2 * wave)]
+        vec![1, 8, CASES, wave / 2, wave * 3 / 4, CASES.max(2 * wave)]
     };
     let (mut total, mut wrong, mut unequal) = (0, 0, 0);
     for size in sizes {

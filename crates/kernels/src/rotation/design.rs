@@ -166,7 +166,8 @@ impl Blueprint {
     /// The teams of a warp meet at its barrier, so all or none of them must have a task. Where the
     /// columns leave one without, it transforms a spare column whose result nobody reads.
     pub(super) const fn inverse_columns(&self) -> u32 {
-        self.ring.columns.next_multiple_of(WARP.div_ceil(self.gates * self.inverse.team()))
+        let threads = self.ring.columns * self.gates * self.inverse.team();
+        self.ring.columns + !threads.is_multiple_of(WARP) as u32
     }
 
     pub(super) const fn accumulator_bytes(&self) -> u32 {

@@ -127,7 +127,8 @@ fn cost_model(device: &Device) -> CostModel {
     if device.cpu_key().is_some() {
         return CostModel::new([(wave, 1.0)]);
     }
-    CostModel::new([(wave / 64, 0.85), (wave / 4, 1.2), (wave / 2, 1.9), (wave, 3.2)])
+    let sixty_fourths = [(1, 0.85), (16, 1.2), (32, 1.9), (48, 2.85), (64, 3.2)];
+    CostModel::new(sixty_fourths.map(|(share, time)| (wave * share / 64, time)))
 }
 
 impl Plan {

@@ -11,7 +11,7 @@ use crate::failure::Result;
 /// The batch sizes of a sweep, on a device that runs `wave` bootstraps at once.
 pub fn batch_sizes(engine: Engine, wave: usize, detailed: bool) -> Vec<usize> {
     match (engine.is_gpu(), detailed) {
-        (true, true) => vec![4, 16, 64, 128, 132, 264, 528, 1056, 2112, 8448, 21_120, 65_536],
+        (true, true) => vec![4, 16, 64, 128, 132, 264, 396, 528, 1056, 2112, 8448, 21_120, 65_536],
         (true, false) => vec![132, 2112, 8448],
         (false, true) => vec![wave, 2 * wave, 4 * wave, 16 * wave, 64 * wave],
         (false, false) => vec![4 * wave],
