@@ -23,24 +23,27 @@ pub fn run() -> Result<()> {
         .env("PATH", path_with("shellcheck")?)
         .run()?;
     cargo("clippy --workspace --all-targets -- -D warnings").run()?;
-    let mut clippy = cargo("clippy --workspace --all-targets --all-features -- -D warnings");
-    provide_libcuda(&mut clippy)?;
-    clippy.run()?;
+    cargo_with_cuda("clippy --workspace --all-targets --all-features -- -D warnings")?.run()?;
     ptx::lint()?;
     cargo(&format!("clippy {PEER} --all-targets -- -D warnings")).run()?;
     // With DOCS_RS set, tfhe-rs does not build its CUDA code.
-    let mut peer_on_gpu = cargo(&format!("clippy {PEER} --features gpu -- -D warnings"));
-    provide_libcuda(&mut peer_on_gpu)?;
-    peer_on_gpu.env("DOCS_RS", "1").run()?;
+    cargo_with_cuda(&format!("clippy {PEER} --features gpu -- -D warnings"))?
+        .env("DOCS_RS", "1")
+        .run()?;
     cargo("doc --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
     ptx::run(ptx::Mode::Check, "")?;
     // Its refusals of old drivers and cards are tested without calling the driver.
-    let mut driver_tests = cargo("test --package oxtorus-driver --features cuda");
-    provide_libcuda(&mut driver_tests)?;
-    driver_tests.run()?;
+    cargo_with_cuda("test --package oxtorus-driver --features cuda")?.run()?;
     cargo("test --workspace --features emulate --no-fail-fast")
         .env("PATH", path_with("yosys")?)
         .run()
+}
+
+/// A cargo command that can link to the driver, or to its stub if there is none.
+fn cargo_with_cuda(arguments: &str) -> Result<Command> {
+    let mut command = cargo(arguments);
+    provide_libcuda(&mut command)?;
+    Ok(command)
 }
 
 /// The search path, extended by a private copy of `program` if the system has none.
