@@ -7,7 +7,7 @@ ROOT = pathlib.Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
-    "page", ["README", "docs/python", "docs/python-vectors", "docs/python-models"]
+    "page", ["README", "docs/python/basics", "docs/python/vectors", "docs/python/models"]
 )
 @pytest.mark.filterwarnings("ignore::oxtorus.errors.ClippingWarning")
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):

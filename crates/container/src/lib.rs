@@ -1,4 +1,4 @@
-//! The one file format, without the content of any scheme. docs/file-format.md gives the bytes.
+//! The one file format, without the content of any scheme. docs/internals/file-format.md gives the bytes.
 //!
 //! A file is a [`Kind`], a header and a payload. A scheme adds its kinds to the registry, lays out
 //! their headers with [`Fields`], and streams their payloads through [`EnvelopeWriter`] and

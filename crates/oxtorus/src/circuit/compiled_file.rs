@@ -1,4 +1,4 @@
-//! The file of a compiled circuit: its netlists and their mappings. docs/file-format.md gives the bytes.
+//! The file of a compiled circuit: its netlists and their mappings. docs/internals/file-format.md gives the bytes.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Files of keys and ciphertexts. docs/file-format.md gives their bytes.
+//! Files of keys and ciphertexts. docs/internals/file-format.md gives their bytes.
 //!
 //! Every key and ciphertext type has `save`, `load`, `to_bytes` and `from_bytes`, and implements
 //! serde as those same bytes. This module has what goes beyond that: files too large for memory

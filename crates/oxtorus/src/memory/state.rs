@@ -1,4 +1,4 @@
-//! Stored memories in the state of a run. docs/file-format.md gives the bytes.
+//! Stored memories in the state of a run. docs/internals/file-format.md gives the bytes.
 //!
 //! A state is [`Bits`](crate::Bits), so that it can be kept, cut and moved like any other. Each
 //! instance has the flip-flops that are gates, and then bytes that only fill the room of further

@@ -1,4 +1,4 @@
-//! Files of keys and ciphertexts. docs/file-format.md gives their bytes.
+//! Files of keys and ciphertexts. docs/internals/file-format.md gives their bytes.
 //!
 //! Each key and [`Ciphertexts`](crate::Ciphertexts) has `save`, `load`, `to_bytes` and
 //! `from_bytes`. A file is checked whole before any of it is used, and appears whole or not at all.

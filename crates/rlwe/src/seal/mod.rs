@@ -1,5 +1,5 @@
 //! The files of Microsoft SEAL 4: parameters, keys, plaintexts and ciphertexts, seeded or not, in
-//! each mode of compression. docs/from-seal.md shows a server.
+//! each mode of compression. docs/vectors/from-seal.md shows a server.
 //!
 //! A [`Codec`] is made from the client's parameters, and replies in the client's version of SEAL.
 //! Compute with [`Evaluator::manual`](crate::Evaluator::manual) for SEAL's results word for word,

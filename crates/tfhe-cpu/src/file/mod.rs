@@ -1,4 +1,4 @@
-//! TFHE's keys, ciphertexts and checkpoints in files. docs/file-format.md gives the bytes.
+//! TFHE's keys, ciphertexts and checkpoints in files. docs/internals/file-format.md gives the bytes.
 
 mod header;
 mod keys;

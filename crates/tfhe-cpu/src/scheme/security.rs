@@ -1,7 +1,7 @@
 //! Security levels, looked up in recorded runs of the lattice estimator.
 //!
 //! The runs used malb/lattice-estimator at 27a581b with its defaults (MATZOV cost, unlimited
-//! samples); docs/parameters.md has the method. An instance between the runs of a sweep gets 128 bits
+//! samples); docs/logic/parameters.md has the method. An instance between the runs of a sweep gets 128 bits
 //! if it lies above a line drawn on their safe side.
 
 use std::fmt;

@@ -141,10 +141,10 @@ fn an_inexact_gadget_is_kept_off_the_fft() {
     assert!(CpuKey::new(&server, Arithmetic::Ntt).is_ok());
 }
 
-/// The rows that docs/parameters.md must hold, so that its figures cannot go stale.
+/// The rows that docs/logic/parameters.md must hold, so that its figures cannot go stale.
 #[test]
 fn the_manual_states_the_computed_figures() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/parameters.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/logic/parameters.md");
     let manual = std::fs::read_to_string(path).unwrap_or_default();
     let rows = Parameters::PRESETS.iter().flat_map(|(name, set)| {
         let noise = set.noise();
@@ -159,5 +159,5 @@ fn the_manual_states_the_computed_figures() {
         ]
     });
     let missing: Vec<_> = rows.filter(|row| !manual.contains(row)).collect();
-    assert!(missing.is_empty(), "docs/parameters.md lacks:\n{}", missing.join("\n"));
+    assert!(missing.is_empty(), "docs/logic/parameters.md lacks:\n{}", missing.join("\n"));
 }
