@@ -30,5 +30,6 @@ pages! {
     rlwe_training: "docs/vectors/training.md",
     from_seal: "docs/vectors/from-seal.md",
     security: "docs/security.md",
-    client_server: "docs/hardware/client-server.md",
+    files: "docs/logic/files.md",
+    back_ends: "docs/logic/back-ends.md",
 }

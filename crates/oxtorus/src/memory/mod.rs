@@ -1,4 +1,4 @@
-//! Memories and tables as trees of CMUXes. docs/hardware/memories.md describes the method.
+//! Memories and tables as trees of CMUXes. docs/internals/memory-ring.md describes the method.
 //!
 //! `device` has the back ends' calls, `crossing` takes bits into the memory ring and out of it,
 //! `graph` batches CMUXes, `tree` reads and writes with them, and `banks` runs a circuit's memories.

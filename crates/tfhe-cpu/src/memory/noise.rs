@@ -1,4 +1,4 @@
-//! The noise of the memory ring. docs/hardware/memories.md has the formulas.
+//! The noise of the memory ring. docs/internals/memory-ring.md has the formulas.
 //!
 //! A circuit bootstrap leaves one error in the constant coefficient of each row, and a CMUX
 //! multiplies that by a sum of digits. Such a product of two Gaussians has an exponential tail, so

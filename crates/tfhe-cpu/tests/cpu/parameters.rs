@@ -141,11 +141,14 @@ fn an_inexact_gadget_is_kept_off_the_fft() {
     assert!(CpuKey::new(&server, Arithmetic::Ntt).is_ok());
 }
 
-/// The rows that docs/logic/parameters.md must hold, so that its figures cannot go stale.
+/// The rows that the manual must hold, so that its figures cannot go stale.
 #[test]
 fn the_manual_states_the_computed_figures() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/logic/parameters.md");
-    let manual = std::fs::read_to_string(path).unwrap_or_default();
+    let docs = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs");
+    let pages = ["logic/parameters.md", "internals/noise.md"];
+    let manual = pages
+        .map(|page| std::fs::read_to_string(format!("{docs}/{page}")).unwrap_or_default())
+        .concat();
     let rows = Parameters::PRESETS.iter().flat_map(|(name, set)| {
         let noise = set.noise();
         let other = if set.order() == Order::SwitchFirst { Order::RotateFirst } else { Order::SwitchFirst };
@@ -159,5 +162,5 @@ fn the_manual_states_the_computed_figures() {
         ]
     });
     let missing: Vec<_> = rows.filter(|row| !manual.contains(row)).collect();
-    assert!(missing.is_empty(), "docs/logic/parameters.md lacks:\n{}", missing.join("\n"));
+    assert!(missing.is_empty(), "{pages:?} lack:\n{}", missing.join("\n"));
 }
