@@ -231,7 +231,10 @@ impl CyclesOption {
     /// Warns if the flip-flops will never tick because the option was forgotten.
     pub fn warn_if_forgotten(&self, circuit: &Circuit) {
         if self.cycles.is_none() && circuit.flip_flops() > 0 {
-            warn("the circuit has flip-flops, and without --cycles N only its first cycle is run");
+            warn(
+                "the circuit has flip-flops, and only its first cycle is run; pass --cycles N, or give \
+                 the inputs of each cycle with --stimulus",
+            );
         }
     }
 }

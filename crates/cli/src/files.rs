@@ -62,9 +62,12 @@ pub fn check_decrypts(key: &ClientKey, bits: &Bits, port: &str) -> Result {
 /// Refuses to put a key where any file is, before the work of making it.
 pub fn check_vacant(path: &Path, force: bool) -> Result {
     if !force && (path.is_file() || path.is_symlink() && !path.exists()) {
+        let loss = match kind_of(path) {
+            Some(Kind::ServerKey | Kind::PublicKey | Kind::MemoryKey) => "",
+            _ => ". What a replaced client key encrypted is lost for good",
+        };
         refuse!(
-            "{} exists already; choose another path, or pass --force to replace it. What a replaced \
-             client key encrypted is lost for good",
+            "{} exists already; choose another path, or pass --force to replace it{loss}",
             path.display()
         );
     }

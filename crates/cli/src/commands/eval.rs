@@ -108,7 +108,10 @@ impl Eval {
         if let Some(path) = &self.memory_key {
             evaluator = evaluator.with_memory_key(&MemoryKey::load(path)?).in_file(path)?;
         } else if circuit.has_memories(set) {
-            note("the circuit has memories or tables that --memory-key would make faster");
+            note(
+                "the circuit has memories or tables that --memory-key would make faster; the client \
+                 makes that key with `keygen --memory-key --key client.key`",
+            );
         }
         let instances = evaluation.instances_at_once(&evaluator);
         let plan = mapping(&self.circuit, &circuit, set, || match self.goal {

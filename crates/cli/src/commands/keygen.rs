@@ -1,7 +1,7 @@
 //! `oxtorus keygen`: the client's keys.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use oxtorus::ClientKey;
 use oxtorus::file::{FileError, Key, Summary};
@@ -31,7 +31,8 @@ pub struct Keygen {
     /// Keep this client key, and make only a new server key and public key for it
     #[arg(long, value_name = "KEY", conflicts_with = "params")]
     key: Option<PathBuf>,
-    /// Also make memory.key, with which a server runs memories and wide tables far faster
+    /// Also make memory.key, with which a server runs memories and wide tables far faster. With --key, it
+    /// is added to a folder that has the other keys
     #[arg(long)]
     memory_key: bool,
     /// Replace keys that exist. What the old client key encrypted is then lost
@@ -52,22 +53,24 @@ impl Keygen {
         if is_standard(&self.out) {
             refuse!("expected a folder for the three keys, found standard output");
         }
-        let skipped = usize::from(self.key.is_some());
         let paths = FILES.map(|(name, _)| self.out.join(name));
+        let owner = |path: &Path| Some(path.is_file().then(|| Summary::load(path))?.ok()?.key_id);
+        let only_memory_key = self.memory_key
+            && !self.force
+            && paths[1..3].iter().all(|path| owner(path) == Some(client.id()));
+        let skipped = if only_memory_key { 3 } else { usize::from(self.key.is_some()) };
         // An old one must not stay beside keys that it does not belong to.
         let has_memory_key = self.memory_key || paths[3].is_file();
         let (kept, written) = paths[..3 + usize::from(has_memory_key)].split_at(skipped);
         fs::create_dir_all(&self.out).map_err(FileError::Create).in_file(&self.out)?;
         let mut in_use = FilesInUse::default();
-        in_use.add("client key", self.key.iter().chain(kept));
+        in_use.add("client key", self.key.iter().chain(kept.first()));
         for path in written {
             in_use.check(path)?;
             in_use.add("other key", [path]);
         }
         written.iter().try_for_each(|path| check_vacant(path, self.force))?;
-        let is_foreign = |path: &&PathBuf| {
-            path.is_file() && Summary::load(path).is_ok_and(|old| old.key_id != client.id())
-        };
+        let is_foreign = |path: &&PathBuf| owner(path).is_some_and(|id| id != client.id());
         if let Some(path) = kept.iter().find(is_foreign) {
             warn(format_args!(
                 "{} is another key, which the new ones beside it do not belong to",

@@ -283,6 +283,21 @@ fn a_kept_client_key_gets_new_server_and_public_keys() {
 }
 
 #[test]
+fn a_memory_key_joins_the_keys_that_exist() {
+    let folder = Folder::with_keys();
+    let server_key = folder.read("k/server.key");
+    let add = |out| folder.toy(&format!("keygen --key k/client.key --memory-key --out {out}"));
+    add("k").success();
+    assert!(folder.path("k/memory.key").exists() && folder.read("k/server.key") == server_key);
+    add("k").refused("memory.key exists already");
+
+    folder.toy("keygen --params toy --out other").success();
+    let beside_strangers = add("other");
+    beside_strangers.refused("server.key exists already");
+    assert!(!beside_strangers.stderr.contains("lost") && !folder.path("other/memory.key").exists());
+}
+
+#[test]
 fn small_integers_print_as_hexadecimal_digits() {
     let folder = Folder::new();
     let client = oxtorus::ClientKey::generate(oxtorus::params::LUT_128).unwrap();

@@ -90,7 +90,7 @@ fn outputs_are_read_in_the_last_cycle() {
         assert_eq!(outcome.success(), "count = 0x2\n");
     }
     assert!(
-        folder.run("run counter.blif --set enable=1 --plain").stderr.contains("without --cycles")
+        folder.run("run counter.blif --set enable=1 --plain").stderr.contains("pass --cycles N")
     );
 }
 

@@ -61,7 +61,11 @@ impl Run {
         let (cycles, set) = (self.count_cycles(&circuit, &inputs)?, self.params.params);
         let sees_every_cycle = self.trace || self.results.vcd.is_some();
         if sees_every_cycle && inputs.count() > 1 {
-            refuse!("expected one instance for a trace, found {}", inputs.count());
+            refuse!(
+                "expected one instance for a trace, found {}; if the rows of --inputs are cycles, give \
+                 them with --stimulus",
+                inputs.count()
+            );
         }
         let outputs: Vec<PortShape> = circuit.outputs().iter().map(Into::into).collect();
         let rows =
