@@ -10,7 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
-    library: "docs/logic/gates.md",
+    gates: "docs/logic/gates.md",
     integers: "docs/logic/integers.md",
     shapes: "docs/logic/shapes.md",
     tables: "docs/logic/tables.md",
@@ -29,6 +29,8 @@ pages! {
     rlwe_digits: "docs/vectors/digits.md",
     rlwe_training: "docs/vectors/training.md",
     from_seal: "docs/vectors/from-seal.md",
+    ctru_prime: "docs/ctru-prime.md",
+    testing: "docs/internals/testing.md",
     security: "docs/security.md",
     files: "docs/logic/files.md",
     back_ends: "docs/logic/back-ends.md",

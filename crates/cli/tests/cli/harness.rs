@@ -64,6 +64,14 @@ impl Folder {
     pub fn run(&self, arguments: &str) -> Outcome {
         self.command(arguments).output().unwrap().into()
     }
+
+    /// Runs a script with this folder as its home. Each `oxtorus` in it gets the further options.
+    pub fn shell(&self, script: &str, options: &str) -> Outcome {
+        let script = format!("oxtorus() {{ \"$0\" \"$@\" {options}; }}\n{script}");
+        let mut shell = Command::new("bash");
+        shell.args(["-ec", &script, BINARY]).current_dir(&self.0).env("HOME", self.0.path());
+        shell.output().unwrap().into()
+    }
 }
 
 #[derive(Debug)]

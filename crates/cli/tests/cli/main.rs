@@ -5,6 +5,7 @@ mod cards;
 mod cases;
 mod client_server;
 mod diagnostics;
+mod docs;
 mod fold;
 mod harness;
 mod mapping;

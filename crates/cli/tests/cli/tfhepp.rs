@@ -5,6 +5,7 @@
 use oxtorus_testing::{needs, shared};
 use serde_json::json;
 
+use crate::docs::Page;
 use crate::harness::Folder;
 
 const NAND: &str = ".model nand\n.inputs a b\n.outputs y\n.subckt $_NAND_ A=a B=b Y=y\n";
@@ -96,4 +97,27 @@ fn the_default_set_imports_and_strangers_do_not() {
     }
     folder.run("inspect n630/secret.key").refused("import it first");
     assert!(!folder.path("out").exists());
+}
+
+#[needs(shared)]
+#[test]
+fn the_manual_s_commands_add_a_client_s_values() {
+    let folder = with_samples();
+    for (name, sample) in
+        [("eval.key", "eval.key"), ("a.bin", "lvl1_a.bin"), ("b.bin", "lvl1_b.bin")]
+    {
+        folder.write(name, folder.read(&format!("n32/{sample}")));
+    }
+    let blocks = Page::read("docs/logic/from-cufhepp.md").blocks();
+    let commands = blocks.iter().find(|block| block.language == "sh").unwrap();
+    folder.shell(&commands.text, "--allow-insecure").success();
+
+    folder.toy("import n32/secret.key -o client.key").success();
+    let values = |file: &str, width: usize| {
+        folder.toy(&format!("import {file} --key client.key --width {width} -o in.ct")).success();
+        let table = folder.toy("decrypt in.ct --key client.key --csv --decimal");
+        Vec::from_iter(table.success().lines().skip(1).map(|row| row.parse::<u8>().unwrap()))
+    };
+    let sums = values("a.bin", 2).into_iter().zip(values("b.bin", 2)).map(|(a, b)| a + b);
+    assert_eq!(values("sum.bin", 3), Vec::from_iter(sums));
 }
