@@ -14,18 +14,10 @@ This module has TFHE: bits, integers and netlists. `rlwe` has BFV, BGV and CKKS,
 of SEAL and TenSEAL, `ml` trained models, `dask` clusters, and `kem` the key encapsulation.
 """
 
-from oxtorus import errors, kem, ml, rlwe, seal
+from oxtorus import kem, ml, rlwe, seal
 from oxtorus._circuit import Circuit, CompiledCircuit, Cost
 from oxtorus._encrypted import Encrypted
-from oxtorus._evaluator import Evaluator
-from oxtorus._files import Reader, Writer, load, save
-from oxtorus._function import CompiledFunction, Function, function
-from oxtorus._keys import ClientKey, PublicKey, ServerKey
-from oxtorus._native import __version__, set_expansion_limit
-from oxtorus._trace.functions import from_bits, isqrt, maximum, minimum, sum, where, zeros
-from oxtorus._trace.secret import Secret, array
-from oxtorus._types import Bit, Int, Type, Uint
-from oxtorus.errors import (
+from oxtorus._errors import (
     AgreementWarning,
     CircuitError,
     CircuitWarning,
@@ -40,6 +32,14 @@ from oxtorus.errors import (
     TraceError,
     UnsupportedModelError,
 )
+from oxtorus._evaluator import Evaluator
+from oxtorus._files import Reader, Writer, load, save
+from oxtorus._function import CompiledFunction, Function, function
+from oxtorus._keys import ClientKey, PublicKey, ServerKey
+from oxtorus._native import __version__, set_expansion_limit
+from oxtorus._trace.functions import from_bits, isqrt, maximum, minimum, where, zeros
+from oxtorus._trace.secret import Secret, array
+from oxtorus._types import Bit, Int, Type, Uint
 
 __all__ = [
     "AgreementWarning",
@@ -74,7 +74,6 @@ __all__ = [
     "Writer",
     "__version__",
     "array",
-    "errors",
     "from_bits",
     "function",
     "isqrt",
@@ -87,7 +86,6 @@ __all__ = [
     "save",
     "seal",
     "set_expansion_limit",
-    "sum",
     "where",
     "zeros",
 ]

@@ -9,37 +9,48 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from oxtorus import _native
+from oxtorus._arguments import Path, as_bytes, as_paths, expect, expect_native, public_name
 from oxtorus._encrypted import Encrypted, instances_of
-from oxtorus._ports import listed, port_names, types_of
-from oxtorus._stored import Path
-from oxtorus._types import Bit, Type, batch_shape, from_bits, to_bits
-from oxtorus.errors import CircuitWarning
+from oxtorus._errors import CircuitWarning
+from oxtorus._ports import check_names, listed, port_names, types_of
+from oxtorus._types import Bit, Type, batch_shape, bits_in, from_bits, to_bits
 
 # Among a run's values, the flip-flops.
 STATE = "(flip-flops)"
 
 
 class Cost(NamedTuple):
-    """What one cycle of one instance takes, and log2 of a bound on the chance that it fails."""
+    """The bootstraps of one cycle of one instance, their levels, and log2 of the chance to fail."""
 
     bootstraps: int
-    levels: int
+    depth: int
     log2_failure: float
 
 
-class Server(Protocol):
+class Server(ABC):
     """What circuits are compiled for: an `Evaluator` here, or one of `oxtorus.dask`."""
 
-    def compile(self, circuit: Circuit) -> CompiledCircuit:
-        """Makes a circuit ready to run."""
+    def pack(self, value: Encrypted) -> Encrypted:
+        """The same values in about 5 bytes a bit instead of 4,100, for the way to the client."""
+        expect(value, Encrypted, "the value")
+        return Encrypted(self._local().pack(value._bits), value.type, value.shape)
 
-    def constant(self, values: Any, type: Type) -> Encrypted:
-        """Public values in the form of ciphertexts."""
+    def _constant(self, values: Any, type: Type) -> Encrypted:
+        """Public values in the form of ciphertexts. They hide nothing."""
+        bits = to_bits(values, type)
+        return Encrypted(self._local().constant(bits.tobytes()), type, bits.shape[:-1])
+
+    @abstractmethod
+    def _local(self) -> _native.Evaluator:
+        """The key on this machine."""
+
+    @abstractmethod
+    def _compile(self, circuit: Circuit) -> CompiledCircuit: ...
 
 
 class Circuit:
@@ -51,6 +62,7 @@ class Circuit:
         inputs: Mapping[str, Type] | None = None,
         outputs: Mapping[str, Type] | None = None,
     ) -> None:
+        expect_native(native, _native.Circuit, "`Circuit.load` or `Circuit.parse`")
         self._native = native
         self.inputs = types_of(native.inputs) if inputs is None else dict(inputs)
         self.outputs = types_of(native.outputs) if outputs is None else dict(outputs)
@@ -61,33 +73,34 @@ class Circuit:
         path: Path,
         *,
         top: str | None = None,
-        sources: Iterable[Path] = (),
-        includes: Iterable[Path] = (),
+        sources: Path | Iterable[Path] = (),
+        includes: Path | Iterable[Path] = (),
         defines: Mapping[str, object] | None = None,
         parameters: Mapping[str, object] | None = None,
-        loadable: Iterable[str] = (),
+        loadable: str | Iterable[str] = (),
     ) -> Circuit:
         """Reads Bristol, BLIF, AIGER, ISCAS bench, Yosys JSON or a compiled file.
 
         With `yosys` on the `PATH` it also reads Verilog, which the other arguments are for.
         `loadable` names the memories that will get initial contents but are never written.
         """
+        # The native error would be a `CircuitError`, and would not name the file.
+        os.stat(path)
         project = SimpleNamespace(
             top=top,
-            sources=list(sources),
-            includes=list(includes),
+            sources=as_paths(sources),
+            includes=as_paths(includes),
             defines=[(name, str(value)) for name, value in (defines or {}).items()],
             parameters=[(name, str(value)) for name, value in (parameters or {}).items()],
-            loadable=list(loadable),
+            loadable=[loadable] if isinstance(loadable, str) else list(loadable),
         )
         return _warned(_native.Circuit.load(path, project))
 
     @staticmethod
     def parse(source: str | bytes) -> Circuit:
         """`load` from memory, for any format but Verilog."""
-        return _warned(
-            _native.Circuit.parse(source.encode() if isinstance(source, str) else source)
-        )
+        data = source.encode() if isinstance(source, str) else as_bytes(source)
+        return _warned(_native.Circuit.parse(data))
 
     def save(self, path: Path, parameters: str = "bool128") -> None:
         """Writes a compiled file, which loads with no mapping under that parameter set."""
@@ -115,16 +128,18 @@ class Circuit:
 
     def simulate(self, inputs: Mapping[str, Any], *, cycles: int = 1) -> dict[str, Any]:
         """The outputs of the last cycle, computed in the clear. Inputs broadcast as in a run."""
-        self._check_names(inputs)
+        check_names(inputs, self.inputs)
         rows = []
         for name, type in self.inputs.items():
             bits = to_bits(inputs[name], type)
-            rows.append(bits.reshape(*batch_shape(bits.shape[:-1], type, repr(name)), type.bits))
+            rows.append(
+                bits.reshape(*batch_shape(bits.shape[:-1], type, repr(name)), bits_in(type))
+            )
         batch = np.broadcast_shapes(*(row.shape[:-1] for row in rows))
         columns = [np.broadcast_to(row, (*batch, row.shape[-1])) for row in rows]
         data = np.concatenate(columns, axis=-1).tobytes() if columns else b""
 
-        widths = [type.bits for type in self.outputs.values()]
+        widths = [bits_in(type) for type in self.outputs.values()]
         results = np.frombuffer(self._native.simulate(data, math.prod(batch), cycles), np.uint8)
         parts = np.split(results.reshape(math.prod(batch), sum(widths)), np.cumsum(widths), axis=1)
         return {
@@ -134,9 +149,9 @@ class Circuit:
 
     def compile(self, server: Server) -> CompiledCircuit:
         """Makes it ready to run on an evaluator. Mappings are kept for further keys."""
-        if not hasattr(server, "constant"):
-            raise TypeError(f"expected an ox.Evaluator, found {type(server).__name__}")
-        return server.compile(self)
+        if not isinstance(server, Server):
+            raise TypeError(f"expected an ox.Evaluator, found {public_name(type(server))}")
+        return server._compile(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return from_compiled, (self._compiled_file, self.inputs, self.outputs)
@@ -148,10 +163,6 @@ class Circuit:
     @cached_property
     def _compiled_file(self) -> bytes:
         return self._native.to_compiled("bool128")
-
-    def _check_names(self, values: Mapping[str, Any]) -> None:
-        if values.keys() != self.inputs.keys():
-            raise ValueError(f"expected the inputs {listed(self.inputs)}, found {listed(values)}")
 
     def _port_bits(self, values: Mapping[str, Any]) -> list[tuple[str, bytes]]:
         ports: list[tuple[str, bytes]] = []
@@ -192,7 +203,7 @@ class CompiledCircuit(ABC):
     """
 
     def __init__(self, circuit: Circuit, server: Server) -> None:
-        self.circuit, self.server = circuit, server
+        self._circuit, self._server = circuit, server
 
     def __call__(
         self, inputs: Mapping[str, Any] | None = None, /, **named: Any
@@ -207,17 +218,17 @@ class CompiledCircuit(ABC):
 
         Give those as `state` to go on from there.
         """
-        self.circuit._check_names(inputs)
+        check_names(inputs, self._circuit.inputs)
         if cycles < 1:
             raise ValueError(f"expected at least one cycle, found {cycles}")
-        if state is not None and not self.circuit.flip_flops:
+        if state is not None and not self._circuit.flip_flops:
             raise ValueError("this circuit has no flip-flops, so it has no state")
-        types = with_state(self.circuit, self.circuit.inputs)
-        given = {name: inputs[name] for name in self.circuit.inputs}
+        types = with_state(self._circuit, self._circuit.inputs)
+        given = {name: inputs[name] for name in self._circuit.inputs}
         values = {
             name: value
             if isinstance(value, Encrypted)
-            else self.server.constant(value, types[name])
+            else self._server._constant(value, types[name])
             for name, value in (given if state is None else {**given, STATE: state}).items()
         }
         batches = {name: instances_of(value, types[name], name) for name, value in values.items()}
@@ -227,7 +238,7 @@ class CompiledCircuit(ABC):
                 values[name] = values[name].broadcast_to(batch + types[name].shape)
 
         results = self._execute(values, math.prod(batch), cycles)
-        types = with_state(self.circuit, self.circuit.outputs)
+        types = with_state(self._circuit, self._circuit.outputs)
         outputs = {
             name: Encrypted(bits, type, batch + type.shape)
             for (name, type), bits in zip(types.items(), results, strict=True)
@@ -246,14 +257,13 @@ class CompiledCircuit(ABC):
 
         Ports are matched by name. A file of one instance serves all instances of the others.
         """
-        paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-        self._run_files(paths, output, cycles, pack)
+        self._run_files(as_paths(inputs), output, cycles, pack)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.circuit.compile, (self.server,)
+        return self._circuit.compile, (self._server,)
 
     def __repr__(self) -> str:
-        return f"CompiledCircuit({self.circuit}, {self.server})"
+        return f"CompiledCircuit({self._circuit}, {self._server})"
 
     @abstractmethod
     def _execute(

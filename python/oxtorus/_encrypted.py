@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from oxtorus import _native
+from oxtorus._arguments import Path, as_bytes, expect, expect_native
+from oxtorus._errors import TraceError
 from oxtorus._ports import extract, one_array
-from oxtorus._stored import Path, expect
-from oxtorus._types import Array, Bit, Shape, Type, batch_shape, layout
-from oxtorus.errors import TraceError
+from oxtorus._types import Array, Bit, Shape, Type, batch_shape, layout, type_of
 
 
 class Encrypted:
@@ -23,6 +23,7 @@ class Encrypted:
     """
 
     def __init__(self, bits: _native.Bits, type: Type, shape: Shape) -> None:
+        expect_native(bits, _native.Bits, "a key's `encrypt` or `Encrypted.load`")
         self._bits = bits
         self.type = type.element
         self.shape = shape
@@ -49,7 +50,7 @@ class Encrypted:
 
     def view(self, type: Type) -> Encrypted:
         """The same bits as another type: of the same width, or one made of the last axis."""
-        type = Type.of(type).element
+        type = type_of(type).element
         if type.width == self.type.width:
             return Encrypted(self._bits, type, self.shape)
         if self.shape and self.shape[-1] * self.type.width == type.width:
@@ -67,6 +68,9 @@ class Encrypted:
     @staticmethod
     def concatenate(parts: Iterable[Encrypted]) -> Encrypted:
         """The parts end to end on their first axis. Those with no axis count as one element."""
+        parts = list(parts)
+        for part in parts:
+            expect(part, Encrypted, "each part")
         parts = [part if part.shape else part.reshape(1) for part in parts]
         kinds = {(part.type, part.shape[1:]) for part in parts}
         if len(kinds) != 1:
@@ -91,7 +95,7 @@ class Encrypted:
 
     def save(self, path: Path) -> None:
         """Writes a file with an instance for each index of the first axis."""
-        to_ports({"value": self}).save(path, True)
+        save_ports(path, to_ports({"value": self}))
 
     def to_bytes(self) -> bytes:
         """The bytes that `save` writes."""
@@ -106,7 +110,7 @@ class Encrypted:
     @staticmethod
     def from_bytes(data: bytes) -> Encrypted:
         """`load` from memory."""
-        return _only_array(_native.Ports.from_bytes(bytes(data)))
+        return _only_array(_native.Ports.from_bytes(as_bytes(data)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         ports = _native.Ports(1, [("bits", ((), len(self._bits), False), self._bits)])
@@ -123,6 +127,8 @@ class Encrypted:
 
     __bool__ = __index__ = __array__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = _refuse
     __ge__ = __add__ = __sub__ = __mul__ = __and__ = __or__ = __xor__ = __invert__ = _refuse
+    __radd__ = __rsub__ = __rmul__ = __rand__ = __ror__ = __rxor__ = __neg__ = _refuse
+    __floordiv__ = __mod__ = __lshift__ = __rshift__ = __matmul__ = _refuse
 
     def _places(self) -> Array:
         return np.arange(self.size).reshape(self.shape)
@@ -144,15 +150,29 @@ def to_ports(
     values: Mapping[str, Encrypted], types: Mapping[str, Type] | None = None
 ) -> _native.Ports:
     """The content of a file. A value without a type has its instances on its first axis."""
-    tensors, counts = [], set()
+    expect(values, Mapping, "the values by name")
+    tensors, counts = [], []
     for name, value in values.items():
         expect(value, Encrypted, repr(name))
-        type = (types or {}).get(name) or value.type[value.shape[1:]]
-        counts.add(math.prod(instances_of(value, type, name)))
+        type = type_of((types or {}).get(name) or value.type[value.shape[1:]])
+        counts.append(math.prod(instances_of(value, type, name)))
         tensors.append((name, layout(type), value._bits))
-    if len(counts) != 1:
-        raise ValueError(f"expected values with one number of instances, found {sorted(counts)}")
-    return _native.Ports(counts.pop(), tensors)
+    return _native.Ports(common_count(counts), tensors)
+
+
+def common_count(counts: Iterable[int]) -> int:
+    """The number of instances that all values of a file have."""
+    if len(distinct := set(counts)) != 1:
+        raise ValueError(f"expected values with one number of instances, found {sorted(distinct)}")
+    return distinct.pop()
+
+
+def save_ports(path: Path, ports: _native.Ports) -> None:
+    """Only an excerpt keeps a `Reader`'s chunk small, and only `save` makes no copy in memory."""
+    if ports.is_compact:
+        _native.write_file(path, ports.excerpt(0, ports.instances))
+    else:
+        ports.save(path, True)
 
 
 def from_ports(ports: _native.Ports, name: str, type: Type) -> Encrypted:

@@ -7,11 +7,19 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from oxtorus import _native
-from oxtorus._encrypted import Encrypted, from_ports, to_ports
+from oxtorus._arguments import Path, expect
+from oxtorus._encrypted import Encrypted, common_count, from_ports, save_ports, to_ports
 from oxtorus._keys import ClientKey, PublicKey
-from oxtorus._ports import listed, port_names, types_of
-from oxtorus._stored import Path
-from oxtorus._types import Type, batch_shape, to_bits
+from oxtorus._ports import (
+    Field,
+    check_names,
+    check_signs,
+    named_types,
+    port_names,
+    signed_ports,
+    types_of,
+)
+from oxtorus._types import Type, batch_shape, bits_in, to_bits
 
 
 def save(
@@ -21,16 +29,22 @@ def save(
 
     The instances are on the first axis, or on all axes before the shape that `types` gives.
     """
-    to_ports(values, types).save(path, True)
+    save_ports(path, to_ports(values, types))
 
 
 def load(path: Path, types: Mapping[str, Type] | None = None) -> dict[str, Encrypted]:
     """Reads the values that `types` names, or else each port. The first axis counts instances."""
-    return _values(_native.Ports.load(path), types)
+    ports = _native.Ports.load(path)
+    return _values(ports, _wanted(ports.fields, types))
 
 
-def _values(ports: _native.Ports, types: Mapping[str, Type] | None) -> dict[str, Encrypted]:
-    types = types_of(ports.fields) if types is None else types
+def _wanted(fields: list[Field], types: Mapping[str, Type] | None) -> dict[str, Type]:
+    wanted = types_of(fields) if types is None else named_types(types)
+    check_signs(fields, wanted)
+    return wanted
+
+
+def _values(ports: _native.Ports, types: Mapping[str, Type]) -> dict[str, Encrypted]:
     return {name: from_ports(ports, name, type) for name, type in types.items()}
 
 
@@ -39,7 +53,7 @@ class Reader:
 
     def __init__(self, path: Path, types: Mapping[str, Type] | None = None) -> None:
         self._native, self._path = _native.Reader(path), path
-        self.types = types_of(self._native.fields) if types is None else dict(types)
+        self.types = _wanted(self._native.fields, types)
         self.instances = self._native.instances
 
     def chunks(self, size: int) -> Iterator[dict[str, Encrypted]]:
@@ -60,31 +74,25 @@ class Writer:
     """
 
     def __init__(self, path: Path, types: Mapping[str, Type], instances: int) -> None:
-        self.types, self.instances, self._path = dict(types), instances, path
-        signed = (port_names(name, type) for name, type in types.items() if type.signed)
-        self._native = _native.Writer(path, instances, [name for it in signed for name in it])
+        self.types, self.instances, self._path = named_types(types), instances, path
+        self._native = _native.Writer(path, instances, signed_ports(self.types))
 
     def encrypt(self, key: ClientKey | PublicKey, values: Mapping[str, Any]) -> None:
         """Encrypts and appends instances, in the small form that fresh ciphertexts have."""
-        if not isinstance(key, ClientKey | PublicKey):
-            raise TypeError(f"expected a ClientKey or a PublicKey, found {type(key).__name__}")
-        self._check_names(values)
-        ports, counts = [], set()
+        expect(key, ClientKey | PublicKey, "the key")
+        check_names(values, self.types)
+        ports, counts = [], []
         for name, kind in self.types.items():
             bits = to_bits(values[name], kind)
-            counts.add(math.prod(batch_shape(bits.shape[:-1], kind, repr(name))))
-            elements = bits.reshape(-1, kind.bits // kind.width, kind.width).swapaxes(0, 1)
+            counts.append(math.prod(batch_shape(bits.shape[:-1], kind, repr(name))))
+            elements = bits.reshape(-1, bits_in(kind) // kind.width, kind.width).swapaxes(0, 1)
             for port, element in zip(port_names(name, kind), elements, strict=True):
                 ports.append((port, kind.width, element.tobytes()))
-        if len(counts) != 1:
-            raise ValueError(
-                f"expected values with one number of instances, found {sorted(counts)}"
-            )
-        self._native.encrypt(key._native, counts.pop(), ports)
+        self._native.encrypt(key._native, common_count(counts), ports)
 
     def write(self, values: Mapping[str, Encrypted]) -> None:
         """Appends encrypted instances, with whole masks."""
-        self._check_names(values)
+        check_names(values, self.types)
         ordered = {name: values[name] for name in self.types}
         self._native.write(to_ports(ordered, self.types), False)
 
@@ -96,7 +104,3 @@ class Writer:
 
     def __repr__(self) -> str:
         return f"Writer({self._path!r}, {self.instances} instances of {self.types})"
-
-    def _check_names(self, values: Mapping[str, Any]) -> None:
-        if values.keys() != self.types.keys():
-            raise ValueError(f"expected values for {listed(self.types)}, found {listed(values)}")

@@ -5,16 +5,17 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args, get_origin
 
 from oxtorus import _native
+from oxtorus._arguments import Path
 from oxtorus._circuit import Circuit, CompiledCircuit, Cost, Server
 from oxtorus._encrypted import Encrypted
-from oxtorus._stored import Path
+from oxtorus._errors import TraceError
+from oxtorus._ports import named_types
 from oxtorus._trace.exact import Exact, fits
 from oxtorus._trace.secret import Secret, array, has_secret
 from oxtorus._types import Type, layout
-from oxtorus.errors import TraceError
 
 Packaging = Literal["single", "tuple", "dict"]
 
@@ -30,8 +31,7 @@ class Function:
         functools.update_wrapper(self, body, updated=())
         self._body: Callable[..., Any] | None = body
         self._name: str = getattr(body, "__name__", "function")
-        inputs, declared = (dict(types), None) if types is not None else _annotations(body)
-        inputs = {name: Type.of(type) for name, type in inputs.items()}
+        inputs, declared = _annotations(body) if types is None else (named_types(types), None)
 
         builder = _native.Builder()
         arguments = {
@@ -40,8 +40,10 @@ class Function:
         }
         self._packaging, results = _unpacked(body(**arguments))
         outputs = {}
-        for name, result in results.items():
-            value = array(result) if declared is None else _as_declared(array(result), declared)
+        for (name, result), type in zip(
+            results.items(), _each(declared, len(results)), strict=True
+        ):
+            value = _as_declared(array(result), type) if isinstance(type, Type) else array(result)
             builder.output(name, value._exact.cast(value.type))
             outputs[name] = value.type[value.shape]
         self.circuit = Circuit(builder.finish(), inputs, outputs)
@@ -69,7 +71,7 @@ class Function:
         return self._packaged(self.circuit.simulate(self._bound(arguments, named)))
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
-        """Inside another function it becomes part of that. On plain values it is `simulate`."""
+        """Inside another function its body runs again, as part of that. Else it is `simulate`."""
         values = self._bound(arguments, named)
         if any(isinstance(value, Encrypted) for value in values.values()):
             raise TypeError(f"to run it on ciphertexts, call `{self._name}.compile(server)`")
@@ -111,14 +113,23 @@ def function(body: Callable[..., Any]) -> Function:
     return Function(body)
 
 
-def _annotations(body: Callable[..., Any]) -> tuple[dict[str, Type], Type | None]:
+def _annotations(body: Callable[..., Any]) -> tuple[dict[str, Type], Any]:
     signature = inspect.signature(body, eval_str=True)
     for name, parameter in signature.parameters.items():
         if not isinstance(parameter.annotation, Type):
             raise TypeError(f"give the argument {name!r} a type, as in `{name}: ox.Uint[8]`")
-    result = signature.return_annotation
     types = {name: parameter.annotation for name, parameter in signature.parameters.items()}
-    return types, result if isinstance(result, Type) else None
+    return types, signature.return_annotation
+
+
+def _each(annotation: Any, count: int) -> Sequence[Any]:
+    """What a return annotation says of each result: `tuple[A, B]` has a type for each."""
+    members = get_args(annotation) if get_origin(annotation) is tuple else [annotation, ...]
+    if members and members[-1] is ...:
+        return [members[0]] * count
+    if len(members) != count:
+        raise TraceError(f"the function is annotated with {len(members)} results, and has {count}")
+    return members
 
 
 def _unpacked(returned: Any) -> tuple[Packaging, dict[str, Any]]:
@@ -146,18 +157,18 @@ class CompiledFunction:
     """A function that is ready to run, on any number of instances and from any thread."""
 
     def __init__(self, function: Function, circuit: CompiledCircuit) -> None:
-        self.function, self.circuit = function, circuit
+        self._function, self._circuit = function, circuit
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
         """Computes on `Encrypted` arguments. One that is not encrypted is public.
 
         Axes before an argument's own shape count instances, and broadcast as NumPy's do.
         """
-        return self.function._packaged(self.circuit(self.function._bound(arguments, named)))
+        return self._function._packaged(self._circuit(self._function._bound(arguments, named)))
 
     def run_files(self, inputs: Path | Sequence[Path], output: Path, *, pack: bool = True) -> None:
         """Goes from files of arguments to a file of results, in bounded memory."""
-        self.circuit.run_files(inputs, output, pack=pack)
+        self._circuit.run_files(inputs, output, pack=pack)
 
     def __repr__(self) -> str:
-        return f"CompiledFunction({self.function}, {self.circuit.server})"
+        return f"CompiledFunction({self._function}, {self._circuit._server})"

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from oxtorus import _native
+from oxtorus._arguments import expect
 from oxtorus._encrypted import Encrypted
-from oxtorus._stored import StoredKey, expect, refuse_pickling
-from oxtorus._types import Type, batch_shape, from_bits, to_bits
+from oxtorus._stored import StoredKey, refuse_pickling
+from oxtorus._types import Type, batch_shape, from_bits, to_bits, type_of
 
 
 class _Key(StoredKey):
@@ -42,8 +43,8 @@ class _EncryptionKey(_Key):
         if type is None:
             if not hasattr(values, "dtype") and np.asarray(values).dtype != bool:
                 raise TypeError("give the type of the values, as in `encrypt(200, ox.Uint[8])`")
-            type = Type.of(np.asarray(values).dtype)
-        type = Type.of(type)
+            type = type_of(np.asarray(values).dtype)
+        type = type_of(type)
         bits = to_bits(values, type)
         batch_shape(bits.shape[:-1], type)
         return Encrypted(self._native.encrypt(bits.tobytes()), type, bits.shape[:-1])
@@ -75,6 +76,7 @@ class ClientKey(_EncryptionKey):
     @staticmethod
     def generate(parameters: str = "bool128", *, allow_insecure: bool = False) -> ClientKey:
         """A new key of a named set. One with no known security, as "toy", must be allowed."""
+        expect(parameters, str, "the name of the parameters")
         return ClientKey(_native.ClientKey(parameters, allow_insecure))
 
     def server_key(self) -> ServerKey:

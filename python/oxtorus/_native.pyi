@@ -175,7 +175,6 @@ class Circuit:
 
 @final
 class Compiled:
-    def prepare(self, instances: int) -> _Cost: ...
     def call(
         self, arguments: Sequence[tuple[Bits, int]], results: Sequence[int], report: _Report
     ) -> list[Bits]: ...
@@ -248,7 +247,7 @@ class RlweParameters:
     @property
     def bootstrap_level(self) -> int | None: ...
     @property
-    def security(self) -> str: ...
+    def security(self) -> str | None: ...
 
 @final
 class Plaintexts:

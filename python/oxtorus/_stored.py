@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
-from typing import Any, ClassVar, NoReturn, TypeAlias, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeVar
 
-Path: TypeAlias = str | os.PathLike[str]
+from oxtorus._arguments import Path, as_bytes, expect_native
+
 K = TypeVar("K", bound="StoredKey")
 
 
@@ -14,10 +14,8 @@ class StoredKey:
 
     _class: ClassVar[Any]
 
-    def __init__(self, native: Any) -> None:
-        if not isinstance(native, self._class):
-            name = type(self).__name__
-            raise TypeError(f"a {name} comes from `generate`, `load` or a client key's methods")
+    def __init__(self, native: Any = None) -> None:
+        expect_native(native, self._class, "`ClientKey.generate`, a client key's methods or `load`")
         self._native = native
 
     @classmethod
@@ -28,7 +26,7 @@ class StoredKey:
     @classmethod
     def from_bytes(cls: type[K], data: bytes) -> K:
         """`load` from memory."""
-        return cls(cls._class.from_bytes(bytes(data)))
+        return cls(cls._class.from_bytes(as_bytes(data)))
 
     def save(self, path: Path, *, overwrite: bool = False) -> None:
         """Writes a new file atomically. That of a secret key has mode 0600 and no password."""
@@ -48,15 +46,3 @@ def refuse_pickling(key: object) -> NoReturn:
         f"a {type(key).__name__} is secret, so it cannot be pickled, copied or sent to a worker; "
         "`to_bytes` gives what to store"
     )
-
-
-def expect(value: object, kind: type, what: str) -> None:
-    """Refuses an argument of another class. Its value is never shown, since it may be secret."""
-    if not isinstance(value, kind):
-        expected, found = (
-            ".".join([*(part for part in it.__module__.split(".") if part[0] != "_"), it.__name__])
-            for it in (kind, type(value))
-        )
-        raise TypeError(
-            f"expected {what} to be {expected}, found {found.removeprefix('builtins.')}"
-        )

@@ -41,38 +41,14 @@ class Type:
     __iter__ = None
 
     def __repr__(self) -> str:
-        name = "Bit" if self.is_bit else f"{'Int' if self.signed else 'Uint'}[{self.width}]"
+        family = "Int" if self.signed else "Uint"
+        name = "Bit" if self.element == Bit else f"{family}[{self.width}]"
         return f"{name}{list(self.shape)}" if self.shape else name
-
-    @staticmethod
-    def of(description: Any) -> Type:
-        """A type as it is, or the one for a NumPy dtype of integers or `bool`."""
-        if isinstance(description, Type):
-            return description
-        if isinstance(description, np.dtype | type):
-            dtype = np.dtype(description)
-            if dtype.kind == "b":
-                return Bit
-            if dtype.kind in "iu":
-                return Type(8 * dtype.itemsize, dtype.kind == "i")
-        raise TypeError(f"expected a type such as ox.Uint[8] or ox.Bit, found {description}")
-
-    @staticmethod
-    def holding(low: int, high: int) -> Type:
-        """The narrowest type with all values from `low` to `high`."""
-        if low >= 0:
-            return Type(max(high.bit_length(), 1))
-        return Type(max(~low, high).bit_length() + 1, signed=True)
 
     @property
     def element(self) -> Type:
         """The same without its shape."""
         return replace(self, shape=())
-
-    @property
-    def is_bit(self) -> bool:
-        """Whether its elements are truth values."""
-        return self.width == 1 and not self.signed
 
     @property
     def min(self) -> int:
@@ -85,15 +61,12 @@ class Type:
         return (1 << self.width - self.signed) - 1
 
     @property
-    def bits(self) -> int:
-        """The bits in all elements together."""
-        return self.width * math.prod(self.shape)
-
-    @property
     def dtype(self) -> np.dtype[Any]:
         """What it decrypts to: the smallest dtype that holds it, or `object` past 64 bits."""
-        if self.is_bit or self.width > 64:
-            return np.dtype(bool if self.is_bit else object)
+        if self.element == Bit:
+            return np.dtype(bool)
+        if self.width > 64:
+            return np.dtype(object)
         size = next(size for size in (1, 2, 4, 8) if 8 * size >= self.width)
         return np.dtype(f"{'i' if self.signed else 'u'}{size}")
 
@@ -119,6 +92,31 @@ Bit = Type(1)
 """The type of truth values."""
 
 
+def type_of(description: Any) -> Type:
+    """A type as it is, or the one for a NumPy dtype of integers or `bool`."""
+    if isinstance(description, Type):
+        return description
+    if isinstance(description, np.dtype | type):
+        dtype = np.dtype(description)
+        if dtype.kind == "b":
+            return Bit
+        if dtype.kind in "iu":
+            return Type(8 * dtype.itemsize, dtype.kind == "i")
+    raise TypeError(f"expected a type such as ox.Uint[8] or ox.Bit, found {description}")
+
+
+def holding(low: int, high: int) -> Type:
+    """The narrowest type with all values from `low` to `high`."""
+    if low >= 0:
+        return Type(max(high.bit_length(), 1))
+    return Type(max(~low, high).bit_length() + 1, signed=True)
+
+
+def bits_in(type: Type) -> int:
+    """The bits of all its elements together."""
+    return type.width * math.prod(type.shape)
+
+
 def layout(type: Type) -> tuple[Shape, int, bool]:
     """A type as the native module takes it."""
     return type.shape, type.width, type.signed
@@ -134,9 +132,16 @@ def batch_shape(shape: Shape, type: Type, what: str = "the values") -> Shape:
     return shape[:cut]
 
 
+def unmasked(values: Any) -> Array:
+    """`np.asarray`, which by itself would take what lies under a mask for a value."""
+    if np.ma.is_masked(values):
+        raise ValueError("expected values with none masked; use `filled` first")
+    return np.asarray(values)
+
+
 def integers(values: Any) -> Array:
     """The values as an array of integers, with none rounded on the way."""
-    array = np.asarray(values)
+    array = unmasked(values)
     if array.dtype.kind in "biu":
         return array
     # NumPy makes floats of a list that has both large and negative integers.

@@ -5,15 +5,17 @@ It is neither standardised nor audited. Most people should use ML-KEM.
 
 from __future__ import annotations
 
+import sys
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oxtorus import _native
+from oxtorus._arguments import expect
 from oxtorus._backend import gpus_of
-from oxtorus._stored import expect, refuse_pickling
-from oxtorus.errors import FormatError, KeyMismatchError
+from oxtorus._errors import FormatError, KeyMismatchError
+from oxtorus._stored import refuse_pickling
 
 __all__ = ["Kem", "SecretKey"]
 
@@ -50,6 +52,15 @@ def _batch(keys: int | None, elements: int | None) -> int | None:
     return keys if elements is None else elements
 
 
+def _room_for(count: int | None, size: int) -> int:
+    """The elements of a batch. A lack of memory for them would abort the native module."""
+    if count is None:
+        return 1
+    if not 0 <= count <= sys.maxsize // size:
+        raise ValueError(f"expected a count of 0 or more that fits in memory, found {count}")
+    return len(np.empty((count, size), np.uint8))
+
+
 class SecretKey:
     """One secret key, or a batch of `count`. It is never printed or pickled."""
 
@@ -61,11 +72,11 @@ class SecretKey:
 
     def public_key(self) -> Any:
         """The public key as `bytes`, or for a batch a row of `uint8` each."""
-        return _shaped(self._native.public_bytes(), self._kem.public_key_size, self.count)
+        return _shaped(self._native.public_bytes(), self._kem._public_size, self.count)
 
     def to_bytes(self) -> Any:
         """The secret, in the same form, for `Kem.secret_key`. Python cannot wipe it."""
-        return _shaped(self._native.secret_bytes(), self._kem.secret_key_size, self.count)
+        return _shaped(self._native.secret_bytes(), self._kem._secret_size, self.count)
 
     def __repr__(self) -> str:
         batch = "" if self.count is None else f", count={self.count}"
@@ -85,26 +96,28 @@ class Kem:
         gpus = gpus_of(backend)
         if gpus is None or len(gpus) > 1:
             raise ValueError(f'expected "cpu", "gpu" or the index of a GPU, found {backend!r}')
-        self.parameters, self.backend = parameters, backend
+        self.parameters, self._backend = parameters, backend
         self._native = _native.Kem(parameters, gpus[0] if gpus else None)
-        self.public_key_size, self.secret_key_size, self.ciphertext_size = self._native.sizes
+        self._public_size, self._secret_size, self._ciphertext_size = self._native.sizes
 
     def generate(self, count: int | None = None) -> SecretKey:
         """A new secret key, or a batch of them."""
-        return SecretKey(self._native.generate(1 if count is None else count), self, count)
+        return SecretKey(self._native.generate(_room_for(count, self._secret_size)), self, count)
 
     def secret_key(self, data: Any) -> SecretKey:
         """Reads what `SecretKey.to_bytes` gave."""
-        keys, count = _encodings(data, self.secret_key_size, "secret key")
+        keys, count = _encodings(data, self._secret_size, "secret key")
         return SecretKey(self._native.read(keys), self, count)
 
     def encapsulate(self, public_key: Any, count: int | None = None) -> tuple[Any, Any]:
         """A ciphertext and its shared key of 32 bytes: for each public key, or `count` for one."""
-        keys, own = _encodings(public_key, self.public_key_size, "public key")
+        keys, own = _encodings(public_key, self._public_size, "public key")
         count = _batch(own, count)
-        ciphertexts, shared = self._native.encapsulate(keys, 1 if count is None else count)
+        ciphertexts, shared = self._native.encapsulate(
+            keys, _room_for(count, self._ciphertext_size)
+        )
         return (
-            _shaped(ciphertexts, self.ciphertext_size, count),
+            _shaped(ciphertexts, self._ciphertext_size, count),
             _shaped(shared, _SHARED_KEY_BYTES, count),
         )
 
@@ -113,12 +126,12 @@ class Kem:
         expect(key, SecretKey, "the key")
         if key.parameters != self.parameters:
             raise KeyMismatchError(f"expected a key of {self.parameters}, found {key.parameters}")
-        data, count = _encodings(ciphertext, self.ciphertext_size, "ciphertext")
+        data, count = _encodings(ciphertext, self._ciphertext_size, "ciphertext")
         _batch(key.count, 1 if count is None else count)
         return _shaped(self._native.decapsulate(key._native, data), _SHARED_KEY_BYTES, count)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Kem, (self.parameters, self.backend)
+        return Kem, (self.parameters, self._backend)
 
     def __repr__(self) -> str:
-        return f"Kem({self.parameters!r}, {self.backend!r})"
+        return f"Kem({self.parameters!r}, {self._backend!r})"

@@ -5,90 +5,97 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from oxtorus import _native
-from oxtorus._stored import expect
+from oxtorus._arguments import as_bytes, expect, expect_native
 from oxtorus._types import Shape
 from oxtorus.rlwe import Ciphertexts, ClientKey, Parameters, PublicKey, ServerKey, Vector
 from oxtorus.rlwe._ciphertexts import received
+from oxtorus.rlwe._vector import on_host
 
 __all__ = ["Codec", "TensealContext"]
 
 
-def _on_host(x: Ciphertexts | Vector) -> Ciphertexts:
-    x = x.download() if isinstance(x, Vector) else x
-    expect(x, Ciphertexts, "the value")
-    return x
-
-
 class Codec:
-    """Reads and writes SEAL's objects of one parameter set. It reads any 4.x and compression."""
+    """Reads and writes SEAL's objects of one parameter set. It reads any 4.x and compression.
 
-    def __init__(self, native: _native.Codec) -> None:
-        self._native, self.parameters = native, Parameters(native.parameters)
+    The set is one from `Parameters.seal`, or a preset of SEAL's. SEAL reads only its own
+    `minor_version`.
+    """
 
-    @staticmethod
-    def from_bytes(data: bytes) -> Codec:
-        """From a client's `EncryptionParameters`, whose version and compression replies get."""
-        return Codec(_native.Codec.from_bytes(data))
-
-    @staticmethod
-    def of(
+    def __init__(
+        self,
         parameters: Parameters,
         *,
         minor_version: int = 1,
         compression: Literal["none", "zlib", "zstd"] = "none",
-    ) -> Codec:
-        """For a set from `Parameters.seal`. SEAL reads only its own minor version."""
-        return Codec(_native.Codec(parameters._native, minor_version, compression))
+    ) -> None:
+        expect(parameters, Parameters, "the parameters")
+        self._native = _native.Codec(parameters._native, minor_version, compression)
 
-    def to_bytes(self) -> bytes:
+    @property
+    def parameters(self) -> Parameters:
+        """The parameter set."""
+        return Parameters(self._native.parameters)
+
+    @staticmethod
+    def from_parameters(data: bytes) -> Codec:
+        """From a client's `EncryptionParameters`, whose version and compression replies get."""
+        codec = Codec.__new__(Codec)
+        codec._native = _native.Codec.from_bytes(as_bytes(data))
+        return codec
+
+    def write_parameters(self) -> bytes:
         """SEAL's `EncryptionParameters`."""
         return self._native.to_bytes()
 
     def read_ciphertext(self, data: bytes, shape: Shape | None = None) -> Ciphertexts:
         """A `Ciphertext`, as a vector of all its slots or of `shape`."""
-        return received(self._native.read_ciphertext(data), shape)
+        return received(self._native.read_ciphertext(as_bytes(data)), shape)
 
     def read_secret_key(self, data: bytes) -> ClientKey:
         """A `SecretKey`."""
-        return ClientKey(self._native.read_secret_key(data))
+        return ClientKey(self._native.read_secret_key(as_bytes(data)))
 
     def read_public_key(self, data: bytes) -> PublicKey:
         """A `PublicKey`."""
-        return PublicKey(self._native.read_public_key(data))
+        return PublicKey(self._native.read_public_key(as_bytes(data)))
 
     def read_server_key(
-        self, relin_keys: bytes | None = None, galois_keys: bytes | None = None
+        self, relinearization_keys: bytes | None = None, galois_keys: bytes | None = None
     ) -> ServerKey:
         """`RelinKeys` and `GaloisKeys`. Sums and products with public values need neither."""
         parts = []
-        if relin_keys is not None:
-            parts.append(self._native.read_relinearization_keys(relin_keys))
+        if relinearization_keys is not None:
+            parts.append(self._native.read_relinearization_keys(as_bytes(relinearization_keys)))
         if galois_keys is not None:
-            parts.append(self._native.read_galois_keys(galois_keys))
+            parts.append(self._native.read_galois_keys(as_bytes(galois_keys)))
         return ServerKey(_native.RlweServerKey(self.parameters._native, parts))
 
-    def write_ciphertexts(self, x: Ciphertexts | Vector) -> bytes:
+    def write_ciphertexts(self, value: Ciphertexts | Vector) -> bytes:
         """A `Ciphertext` for each of its own, end to end."""
-        return self._native.write_ciphertexts(_on_host(x)._native)
+        return self._native.write_ciphertexts(on_host(value)._native)
 
     def write_secret_key(self, key: ClientKey) -> bytes:
         """A `SecretKey`. Python cannot wipe these bytes."""
+        expect(key, ClientKey, "the key")
         return self._native.write_secret_key(key._native)
 
     def write_public_key(self, key: PublicKey) -> bytes:
         """A `PublicKey`."""
+        expect(key, PublicKey, "the key")
         return self._native.write_public_key(key._native)
 
-    def write_relin_keys(self, key: ServerKey) -> bytes:
+    def write_relinearization_keys(self, key: ServerKey) -> bytes:
         """`RelinKeys`."""
+        expect(key, ServerKey, "the key")
         return self._native.write_relinearization_keys(key._native)
 
     def write_galois_keys(self, key: ServerKey) -> bytes:
         """`GaloisKeys`."""
+        expect(key, ServerKey, "the key")
         return self._native.write_galois_keys(key._native)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Codec.from_bytes, (self.to_bytes(),)
+        return Codec.from_parameters, (self.write_parameters(),)
 
     def __repr__(self) -> str:
         return f"Codec({self.parameters})"
@@ -98,17 +105,18 @@ class TensealContext:
     """The public part of a TenSEAL context. Its `server_key` goes into an `rlwe.Evaluator`."""
 
     def __init__(self, native: _native.Tenseal) -> None:
+        expect_native(native, _native.Tenseal, "`TensealContext.from_bytes`")
         self._native, self.server_key = native, ServerKey(native.server_key)
 
     @staticmethod
     def from_bytes(data: bytes) -> TensealContext:
         """Reads what `context.serialize()` gave. One that holds the secret key is refused."""
-        return TensealContext(_native.Tenseal.from_bytes(data))
+        return TensealContext(_native.Tenseal.from_bytes(as_bytes(data)))
 
     @staticmethod
     def from_secret_bytes(data: bytes) -> tuple[TensealContext, ClientKey]:
         """Reads a context with its secret key, for that key's owner."""
-        context, key = _native.Tenseal.from_secret_bytes(data)
+        context, key = _native.Tenseal.from_secret_bytes(as_bytes(data))
         return TensealContext(context), ClientKey(key)
 
     def to_bytes(self) -> bytes:
@@ -117,12 +125,12 @@ class TensealContext:
 
     def read_vector(self, data: bytes) -> Ciphertexts:
         """Reads what `vector.serialize()` gave."""
-        ciphertexts, length = self._native.read_vector(data)
+        ciphertexts, length = self._native.read_vector(as_bytes(data))
         return received(ciphertexts, (length,))
 
-    def write_vector(self, x: Ciphertexts | Vector) -> bytes:
+    def write_vector(self, value: Ciphertexts | Vector) -> bytes:
         """What `tenseal.ckks_vector_from` or `tenseal.bfv_vector_from` takes."""
-        x = _on_host(x)
+        x = on_host(value)
         if len(x.shape) > 1:
             raise ValueError(f"expected a vector, found shape {x.shape}; write each row")
         return self._native.write_vector(x._native, x._layout.width)

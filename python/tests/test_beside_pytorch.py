@@ -7,14 +7,14 @@ from sklearn.datasets import load_digits
 
 pytestmark = [
     pytest.mark.card,
-    pytest.mark.filterwarnings("ignore::oxtorus.errors.ClippingWarning"),
+    pytest.mark.filterwarnings("ignore::oxtorus.ClippingWarning"),
 ]
 
 
 def test_both_take_turns_on_one_card(client, server):
     import torch
 
-    assert "NVIDIA" in server.devices[0]
+    assert "NVIDIA" in server.device_names[0]
     x, y = np.random.default_rng(0).random((2, 5000)) < 0.5
     total, ones = torch.zeros(512, 512, device="cuda"), torch.ones(512, 512, device="cuda")
     encrypted = client.encrypt(x)

@@ -6,12 +6,12 @@ import signal
 import threading
 import time
 
+import dask
 import numpy as np
 import oxtorus as ox
 import oxtorus.dask
 import psutil
 import pytest
-from distributed import Client
 from oxtorus import rlwe
 from oxtorus.dask import _scheduling
 from sklearn.datasets import load_iris
@@ -32,8 +32,9 @@ def gap(pair: ox.Uint[3][2], offset: ox.Int[2]):
 @pytest.fixture(scope="module")
 def cluster(backend):
     gpus = [0, 0] if backend == "gpu" else [None, None]
-    with oxtorus.dask.local_cluster(gpus) as workers, Client(workers) as cluster:
-        cluster.wait_for_workers(2)
+    # A killed worker must come back, however long that takes.
+    hasty = dask.config.set({"distributed.deploy.lost-worker-timeout": "1ms"})
+    with hasty, oxtorus.dask.local_cluster(gpus) as cluster:
         yield cluster
 
 
@@ -64,7 +65,7 @@ def traffic(monkeypatch):
 
 def evaluators(dask_worker):
     made = (getattr(plugin, "_made", None) for plugin in dask_worker.plugins.values())
-    return [(id(it), it.devices) for it in made if isinstance(it, ox.Evaluator)]
+    return [(id(it), it.device_names) for it in made if isinstance(it, ox.Evaluator)]
 
 
 def test_it_listens_on_loopback_alone_and_has_no_dashboard(cluster):
@@ -104,7 +105,8 @@ def test_a_sequential_circuit_and_a_model(client, many):
 
     X, y = load_iris(return_X_y=True)
     model = ox.ml.compile(DecisionTreeClassifier(random_state=0).fit(X, y), X)
-    assert np.array_equal(model.decrypt(client, model.run(many, model.encrypt(client, X))), y)
+    labels = model.run(many, model.encrypt(client, X), pack=True)
+    assert np.array_equal(model.decrypt(client, labels), y) and len(labels.to_bytes()) < 5000
 
 
 def test_files_are_split_and_joined_in_bounded_memory(
@@ -122,6 +124,8 @@ def test_files_are_split_and_joined_in_bounded_memory(
     with oxtorus.dask.Evaluator(cluster, server.key, backend, chunk_size=13) as many:
         compiled = mirror.compile(many)
         compiled.run_files(inputs, output)
+        with pytest.raises(TypeError, match=r"expected Uint\[21\] for 'x_0', found Int"):
+            ox.Function(lambda x: x, {"x": ox.Uint[21][3]}).compile(many).run_files(inputs, output)
         with pytest.raises(ValueError, match="expected input 'flip' in one file, found it in 0"):
             compiled.run_files(inputs[0], output)
     results = client.decrypt(ox.load(output))
@@ -132,6 +136,8 @@ def test_files_are_split_and_joined_in_bounded_memory(
     assert len(traffic[0]) == 13 and max(traffic[0]) < 6000
     with pytest.raises(ValueError, match="closed"):
         compiled.run_files(inputs, output)
+    with pytest.raises(ValueError, match="closed"):
+        mirror.compile(many)
 
 
 def test_rows_of_vectors(cluster, backend):
@@ -140,6 +146,8 @@ def test_rows_of_vectors(cluster, backend):
     with oxtorus.dask.Evaluator(cluster, client.server_key(), backend) as many:
         products = many.map(lambda x: x * x + 1, client.encrypt(rows))
         assert np.array_equal(client.decrypt(products), rows * rows + 1)
+        with pytest.raises(ValueError, match="combine the instances after"):
+            many.map(lambda x: x.sum(0, keepdims=True), client.encrypt(rows))
         with pytest.raises(TypeError, match="secret"):
             many.map(lambda x: x * client.decrypt(x), client.encrypt(rows))
 
@@ -156,7 +164,7 @@ def test_a_model_for_ckks(cluster, backend):
 
 
 def test_no_secret_key_can_be_sent_and_errors_come_back(client, cluster, many):
-    with pytest.raises(TypeError, match="only a server key"):
+    with pytest.raises(TypeError, match="goes to every worker"):
         oxtorus.dask.Evaluator(cluster, client)
     with pytest.raises(TypeError):
         cluster.submit(repr, client)

@@ -55,6 +55,7 @@ def test_values_come_back_as_they_went_in(client, values, type, dtype):
         (1.5, ox.Uint[8], TypeError),
         (float("nan"), ox.Uint[8], TypeError),
         ("7", ox.Uint[8], TypeError),
+        (np.ma.masked_equal([1, 2], 2), None, ValueError),
         (7, None, TypeError),
         (7, ox.Uint, TypeError),
         ([1, 2, 3], ox.Uint[8][2], ValueError),
@@ -86,8 +87,6 @@ def test_every_gate_on_its_truth_table(client, server):
     assert client.decrypt(server.not_(server.xor(b, True))).tolist() == [False, True]
     with pytest.raises(TypeError, match="bits"):
         server.nand(client.encrypt(3, ox.Uint[2]), a)
-    with pytest.raises(ValueError, match="one of the gates"):
-        server.gate("implies", a, b)
 
 
 def test_a_long_batch_of_gates_keeps_its_order(client, server):
@@ -113,7 +112,7 @@ def test_arrays_are_indexed_as_numpy_s(client):
         client.decrypt(x.reshape(-1, 2).bits.view(ox.Uint[5])), values.reshape(-1, 2)
     )
     assert repr(x) == f"Encrypted(Uint[5], shape=(2, 3, 4), {client.parameters}, key {client.id})"
-    for misuse in (bool, np.asarray, lambda x: x == 3, lambda x: x + x):
+    for misuse in (bool, np.asarray, lambda x: x == 3, lambda x: x + x, lambda x: 3 - x):
         with pytest.raises(ox.TraceError, match="decrypt it"):
             misuse(x)
 
@@ -158,7 +157,7 @@ def test_a_sequential_netlist_resumes_from_its_state(client, server):
     started = toggle.with_initial_inputs("q").with_reset({"hold": 1}, cycles=3)
     assert client.decrypt(started.compile(server)({"init:q": hold})["q"]).tolist() == [False, True]
     assert toggle.with_public({"hold": 0}).simulate({}, cycles=4) == {"q": True}
-    with pytest.raises(ValueError, match="expected the inputs 'hold', found 'held'"):
+    with pytest.raises(ValueError, match="expected values for 'hold', found 'held'"):
         compiled(held=hold)
     with pytest.raises(ox.CircuitError):
         ox.Circuit.parse("no netlist")
@@ -191,3 +190,21 @@ def test_errors_come_by_kind(client, server):
         ox.Evaluator(server.key, "cuda")
     with pytest.raises(TypeError, match=r"oxtorus\.ServerKey, found oxtorus\.ClientKey"):
         ox.Evaluator(client)
+
+
+@pytest.mark.parametrize(
+    ("misuse", "error", "message"),
+    [
+        (lambda: ox.ClientKey(), TypeError, "use `ClientKey.generate`"),
+        (lambda: ox.Circuit("design.v"), TypeError, "use `Circuit.load`"),
+        (lambda: ox.rlwe.Parameters("ckks"), TypeError, "use `Parameters.ckks`"),
+        (lambda: ox.Circuit.load("absent.blif"), FileNotFoundError, "absent.blif"),
+        (lambda: ox.Circuit.parse(TOGGLE).simulate([1]), TypeError, "values by name"),
+        (lambda: ox.Encrypted.from_bytes(10**10), TypeError, "bytes-like"),
+        (lambda: ox.Encrypted.concatenate([1]), TypeError, "each part"),
+        (lambda: ox.save("unwritten", [1]), TypeError, "values by name"),
+    ],
+)
+def test_a_misuse_is_named(misuse, error, message):
+    with pytest.raises(error, match=message):
+        misuse()

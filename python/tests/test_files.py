@@ -58,6 +58,27 @@ def test_files_go_through_in_chunks(client, server, tmp_path):
     assert gaps == [GAPS[:10].tolist(), GAPS[10:20].tolist(), GAPS[20:].tolist()]
 
 
+@pytest.mark.parametrize(("sent", "taken"), [(np.int8, np.uint8), (np.uint8, np.int8)])
+def test_a_file_s_numbers_keep_their_sign(client, server, tmp_path, sent, taken):
+    path, function = tmp_path / "x.ct", ox.Function(lambda x: x > 5, {"x": taken})
+    ox.save(path, {"x": client.encrypt(sent(1))})
+    for read in (
+        lambda: ox.load(path, {"x": taken}),
+        lambda: ox.Reader(path, function.inputs),
+        lambda: function.compile(server).run_files(path, tmp_path / "out.ct"),
+    ):
+        with pytest.raises(TypeError, match=r"expected \w+\[8\] for 'x', found \w+\[8\]"):
+            read()
+
+
+def test_a_reader_s_chunk_is_saved_as_small_as_it_was(client, tmp_path):
+    client.encrypt(np.arange(20), ox.Uint[7]).save(path := tmp_path / "x.ct")
+    _, second = (chunk["value"] for chunk in ox.Reader(path).chunks(10))
+    second.save(path)
+    assert path.read_bytes() == second.to_bytes() and path.stat().st_size < 1000
+    assert np.array_equal(client.decrypt(ox.Encrypted.load(path)), np.arange(10, 20))
+
+
 def test_an_unfinished_file_never_appears(client, tmp_path):
     with (
         pytest.raises(ValueError, match="instances"),

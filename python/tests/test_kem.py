@@ -42,6 +42,11 @@ def test_bad_input_is_refused(backend):
         kem.encapsulate(key.public_key()[1:])
     with pytest.raises(ox.FormatError, match="not canonical"):
         kem.encapsulate(b"\xff" * 1158)
+    for count in (-1, 2**50, 2**60):
+        with pytest.raises((ValueError, MemoryError)):
+            kem.generate(count)
+        with pytest.raises((ValueError, MemoryError)):
+            kem.encapsulate(key.public_key(), count)
     with pytest.raises(ox.KeyMismatchError):
         Kem("ctru-prime-653").decapsulate(key, bytes(898))
     with pytest.raises(TypeError, match="secret"):

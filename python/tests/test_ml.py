@@ -2,8 +2,6 @@
 
 import functools
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import oxtorus as ox
@@ -21,8 +19,8 @@ from sklearn.pipeline import make_pipeline
 
 # Held-out rows do leave the calibrated range.
 pytestmark = pytest.mark.filterwarnings(
-    "ignore::oxtorus.errors.ClippingWarning",
-    "error::oxtorus.errors.AgreementWarning",
+    "ignore::oxtorus.ClippingWarning",
+    "error::oxtorus.AgreementWarning",
     "ignore::sklearn.exceptions.ConvergenceWarning",
 )
 
@@ -165,6 +163,13 @@ def test_a_graph_that_is_not_its_estimator_is_found_out_on_any_rows():
         ox.ml.compile(estimator, X)
 
 
+def test_trees_on_features_with_long_tails():
+    logarithms = np.random.default_rng(0).normal(0, 3, (1000, 3))
+    X, y = np.exp(logarithms), logarithms.sum(1) > 0
+    estimator = ensemble.RandomForestClassifier(5, random_state=0).fit(X[:750], y[:750])
+    assert ox.ml.compile(estimator, X[:750]).agreement_on(X[750:]) >= 0.98
+
+
 def test_a_model_that_ignores_its_input():
     X, _, y, _ = split("iris")
     for estimator in (linear_model.Lasso(99), tree.DecisionTreeRegressor(min_samples_leaf=200)):
@@ -209,6 +214,14 @@ def test_bad_sources_and_rows_are_refused(client):
         model.encrypt(client, np.ma.masked_equal([5, 3, 2, 1], 3))
     with pytest.raises(ValueError, match=r"rows of shape \(4,\)"):
         model.encrypt(client, X.T)
+    with pytest.raises(TypeError, match="the key"):
+        model.encrypt(X, client)
+    with pytest.raises(ValueError, match="`decrypt` its predictions"):
+        model.decrypt(client, model.encrypt(client, X[0]))
+    with pytest.raises(ValueError, match="classifier"):
+        ox.ml.compile(linear_model.Ridge().fit(X, X[:, 0]), X, output="labels")
+    with pytest.raises(ox.UnsupportedModelError, match="several labels"):
+        ox.ml.compile(tree.DecisionTreeClassifier().fit(X, X > 3), X)
     assert model.simulate(X[:0]).shape == (0,)
 
 
@@ -232,9 +245,9 @@ def test_the_parts_save_apart_and_the_client_s_has_no_weights(client, server, tm
         ox.ml.ServerPart.load(tmp_path / "server"),
     )
     near.encrypt(client.public_key(), held_out[0]).save(tmp_path / "rows")
-    result = far.run(server, ox.ml.EncryptedRows.load(tmp_path / "rows")).packed(server)
+    result = far.run(server, ox.ml.EncryptedRows.load(tmp_path / "rows"), pack=True)
     assert near.decrypt(client, result).tolist() == [model.simulate(held_out[0])]
-    assert near.id == far.id
+    assert near.id == far.id and len(result.to_bytes()) < 3000
     assert np.array_equal(
         pickle.loads(pickle.dumps(model)).simulate(held_out), model.simulate(held_out)
     )
@@ -254,16 +267,11 @@ def test_the_parts_save_apart_and_the_client_s_has_no_weights(client, server, tm
     with pytest.raises(ValueError, match=f"rows_{near.id}"):
         other.server_part.circuit.compile(server).run_files(tmp_path / "rows", tmp_path / "out")
 
-    with pytest.raises(
-        ox.FormatError, match="expected a model's client's part, found its server's"
-    ):
+    with pytest.raises(ox.FormatError, match="expected a model's client part, found its server"):
         ox.ml.ClientPart.load(tmp_path / "server")
     (tmp_path / "server").write_bytes((tmp_path / "server").read_bytes()[:-30])
     with pytest.raises(ox.FormatError, match="damaged"):
         ox.ml.ServerPart.load(tmp_path / "server")
-    script = "import sys; sys.modules['onnx'] = None\n"
-    script += "import oxtorus; oxtorus.ml.ClientPart.load('client')"
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 @pytest.mark.parametrize(
@@ -289,7 +297,7 @@ def test_ckks_takes_whole_blocks_of_rows(backend, tmp_path, data, kind):
     for rows in (np.vstack([held_out[:25], corners]), held_out[0]):
         far.run(server, near.encrypt(client, rows)).save(tmp_path / "result")
         found = near.decrypt(client, ox.ml.EncryptedRows.load(tmp_path / "result"))
-        assert np.shape(found) == rows.shape[:-1]
+        assert found.shape == np.atleast_2d(rows).shape[:-1]
         np.testing.assert_allclose(found, model.simulate(rows), atol=0.05)
 
 

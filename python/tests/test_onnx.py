@@ -10,7 +10,7 @@ from oxtorus.ml._onnx import read
 
 # Held-out rows do leave the calibrated range.
 pytestmark = pytest.mark.filterwarnings(
-    "ignore::oxtorus.errors.ClippingWarning", "error::oxtorus.errors.AgreementWarning"
+    "ignore::oxtorus.ClippingWarning", "error::oxtorus.AgreementWarning"
 )
 
 
@@ -117,33 +117,61 @@ def test_a_last_log_softmax_and_a_fixed_batch():
         ox.ml.compile(graph(nodes, [4, 2], w=normal(2, 3)), X)
 
 
-@pytest.mark.parametrize("mode", ["BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT"])
-@pytest.mark.parametrize("factor", [2, -2])
-def test_a_value_on_a_threshold_takes_the_right_branch(mode, factor):
-    stump = node(
+def tree(if_true, if_false, modes, threshold, leaves):
+    """One on `scaled`, whose last nodes are its leaves."""
+    count, is_idle = len(modes) + len(leaves), [0] * len(leaves)
+    return node(
         "TreeEnsembleRegressor",
         ["scaled"],
         ["y"],
         domain="ai.onnx.ml",
         n_targets=1,
-        post_transform="NONE",
-        nodes_treeids=[0] * 3,
-        nodes_nodeids=[0, 1, 2],
-        nodes_featureids=[0] * 3,
-        nodes_values=[37.0 * factor] * 3,
-        nodes_modes=[mode, "LEAF", "LEAF"],
-        nodes_truenodeids=[1, 0, 0],
-        nodes_falsenodeids=[2, 0, 0],
-        nodes_missing_value_tracks_true=[0] * 3,
-        target_treeids=[0, 0],
-        target_nodeids=[1, 2],
-        target_ids=[0, 0],
-        target_weights=[1.0, -1.0],
+        nodes_treeids=[0] * count,
+        nodes_nodeids=range(count),
+        nodes_featureids=[0] * count,
+        nodes_values=[threshold] * count,
+        nodes_modes=modes + ["LEAF"] * len(leaves),
+        nodes_truenodeids=if_true + is_idle,
+        nodes_falsenodeids=if_false + is_idle,
+        target_treeids=is_idle,
+        target_nodeids=range(len(modes), count),
+        target_ids=is_idle,
+        target_weights=leaves,
     )
-    source = graph(
-        [node("Mul", ["x", "factor"], ["scaled"]), stump], [None, 1], factor=np.float32(factor)
-    )
+
+
+def scaled_by(factor, tree):
+    nodes = [node("Mul", ["x", "factor"], ["scaled"]), tree]
+    source = graph(nodes, [None, 1], factor=np.float32(factor))
     source.opset_import.append(helper.make_opsetid("ai.onnx.ml", 3))
+    return source
+
+
+@pytest.mark.parametrize("mode", ["BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT"])
+@pytest.mark.parametrize("factor", [2, -2])
+def test_a_value_on_a_threshold_takes_the_right_branch(mode, factor):
+    source = scaled_by(factor, tree([1], [2], [mode], 37.0 * factor, [1.0, -1.0]))
     X = np.arange(100, dtype=np.float32).repeat(2)[:, None]
     expected = InferenceSession(source.SerializeToString()).run(None, {"x": X})[0][:, 0]
     assert np.array_equal(ox.ml.compile(source, X).simulate(X), expected)
+
+
+@pytest.mark.parametrize(("if_true", "if_false"), [([1, 2], [2, 3]), ([1, 2], [3, 2])])
+def test_branches_that_share_a_node_are_refused(if_true, if_false):
+    source = scaled_by(1, tree(if_true, if_false, ["BRANCH_LEQ"] * 2, 0.0, [1.0, 5.0]))
+    with pytest.raises(ox.UnsupportedModelError, match="share a node"):
+        ox.ml.compile(source, normal(30, 1))
+
+
+def test_rows_may_be_flat_but_not_in_another_order():
+    source = graph([node("Flatten", ["x"], ["y"])], [None, 1, 2, 3])
+    for shape in [(6,), (2, 3), (1, 2, 3)]:
+        read(source, shape, None)
+    with pytest.raises(ValueError, match=r"rows of shape \(1, 2, 3\), found \(3, 2, 1\)"):
+        ox.ml.compile(source, normal(30, 3, 2, 1))
+
+
+def test_a_network_too_large_for_memory_is_refused():
+    source = graph([node("Relu", ["x"], ["y"])], [None, 3, 224, 224])
+    with pytest.raises(ox.UnsupportedModelError, match="20,000 inputs and neurons"):
+        ox.ml.compile(source, normal(2, 3, 224, 224))

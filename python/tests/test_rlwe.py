@@ -102,7 +102,7 @@ def test_a_polynomial_leaves_the_padding_out_of_sums(parties):
 def test_functions_and_bootstraps(backend):
     parameters = rlwe.Parameters.bootstrapping(8, insecure_degree=None if backend == "gpu" else 64)
     client, values = rlwe.ClientKey.generate(parameters), np.array([1.5, 2, 3.9])
-    server = rlwe.Evaluator(client.server_key(bootstrapping=True, sums=True), backend)
+    server = rlwe.Evaluator(client.server_key(bootstrapping=True, slot_sums=True), backend)
     x = server.upload(client.encrypt(values, level=0))
     with pytest.raises(ox.NoiseError):
         x * x
@@ -112,6 +112,8 @@ def test_functions_and_bootstraps(backend):
     inverse = pickle.loads(pickle.dumps(rlwe.Approximation("inverse", 1, 4, 1e-4)))
     assert x.apply(inverse).level == x.level - inverse.depth
     assert client.decrypt(x.apply(inverse).sum()) == pytest.approx(np.sum(1 / values), abs=0.01)
+    with pytest.raises(TypeError, match="real values"):
+        (x * 1j).apply(inverse)
     logarithms = x.apply(Chebyshev.interpolate(np.log, 15, [1, 4]))
     np.testing.assert_allclose(client.decrypt(logarithms), np.log(values), atol=1e-4)
     # The padding holds -1000, which is far above what the bootstrap is told.
@@ -131,7 +133,7 @@ def test_rotations_are_over_all_slots(parties):
     if client.parameters.scheme == "ckks":
         z = x * (1 + 2j) / 4
         np.testing.assert_allclose(
-            client.decrypt(z.conj()), np.array([1, 2, 3]) * (1 - 2j) / 4, atol=1e-4
+            client.decrypt(z.conjugate()), np.array([1, 2, 3]) * (1 - 2j) / 4, atol=1e-4
         )
         shared = client.decrypt_for_sharing(x, error=1e-9, decryptions=1)
         assert 1e-5 < np.abs(shared - [1, 2, 3]).max() < 0.1
@@ -166,6 +168,7 @@ def test_a_lone_number_from_elsewhere_broadcasts(parties):
     np.testing.assert_allclose(client.decrypt((x + 1) * PUBLIC), 4 * PUBLIC, atol=1e-3)
     found = client.decrypt(server.upload(client.encrypt(PUBLIC)) - y)
     np.testing.assert_allclose(found, PUBLIC - 3, atol=1e-3)
+    assert (y.rotate(1) + 1).level == y.rotate(1).level
 
 
 def test_errors_come_by_kind(parties, backend):
@@ -175,6 +178,12 @@ def test_errors_come_by_kind(parties, backend):
         x ** (1 << 20)
     with pytest.raises(ox.MissingKeyError, match=r"rotations=\[3\]"):
         rlwe.Evaluator(client.server_key(), backend).upload(x.download()).rotate(3)
+    with pytest.raises(ox.MissingKeyError, match="slot_sums=True"):
+        rlwe.Evaluator(client.server_key(), backend).upload(x.download()).sum()
+    with pytest.raises(TypeError, match="upload"):
+        np.ones(2, int) * x.download()
+    with pytest.raises(ValueError, match="negative"):
+        rlwe.Ciphertexts.from_bytes(x.download().to_bytes(), (1, -1))
     with pytest.raises(ox.KeyMismatchError):
         rlwe.ClientKey.generate(client.parameters).decrypt(x)
     with pytest.raises(ox.TraceError):
@@ -185,22 +194,30 @@ def test_errors_come_by_kind(parties, backend):
         client.encrypt([float("inf") if client.parameters.scheme == "ckks" else 2**64 - 1])
 
 
+def test_an_insecure_set_has_no_security():
+    weak = rlwe.Parameters.ckks(1, insecure_degree=64)
+    assert weak.security is None and "INSECURE" in repr(weak)
+    assert rlwe.Parameters.ckks(1).security == "guidelines-2024"
+    assert rlwe.ClientKey.generate("bfv-seal-8192").parameters.security == "standard-2018"
+
+
 def test_seal_s_files_go_round(backend):
     client = rlwe.ClientKey.generate(rlwe.Parameters.seal("bfv", 4096, [36, 36, 37], 40961))
     near, key = (
-        seal.Codec.of(client.parameters, compression="zstd"),
+        seal.Codec(client.parameters, compression="zstd"),
         client.server_key(rotations=[1]),
     )
     far = pickle.loads(pickle.dumps(near))
     server = rlwe.Evaluator(
-        far.read_server_key(near.write_relin_keys(key), near.write_galois_keys(key)), backend
+        far.read_server_key(near.write_relinearization_keys(key), near.write_galois_keys(key)),
+        backend,
     )
     public = far.read_public_key(near.write_public_key(client.public_key()))
     x = server.upload(far.read_ciphertext(near.write_ciphertexts(public.encrypt([1, 2, 3]))))
     reply = near.read_ciphertext(far.write_ciphertexts((x * x).rotate(1)), (2,))
     assert near.read_secret_key(near.write_secret_key(client)).decrypt(reply).tolist() == [4, 9]
     with pytest.raises(ox.FormatError):
-        far.read_ciphertext(near.to_bytes())
+        far.read_ciphertext(near.write_parameters())
 
 
 def test_a_client_of_tenseal_is_served(backend):

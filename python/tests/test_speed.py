@@ -16,7 +16,7 @@ from sklearn.neural_network import MLPClassifier
 pytestmark = [
     pytest.mark.card,
     pytest.mark.filterwarnings(
-        "ignore::oxtorus.errors.ClippingWarning", "ignore::sklearn.exceptions.ConvergenceWarning"
+        "ignore::oxtorus.ClippingWarning", "ignore::sklearn.exceptions.ConvergenceWarning"
     ),
 ]
 

@@ -7,6 +7,7 @@ import pickle
 import numpy as np
 import oxtorus as ox
 import pytest
+from oxtorus._types import type_of
 
 RANDOM = np.random.default_rng(1)
 
@@ -22,7 +23,7 @@ def samples(dtype, shape, count):
 
 def assert_as_numpy(body, count=150, **arguments):
     """Each argument is a dtype and a shape."""
-    types = {name: ox.Type.of(np.dtype(it))[shape] for name, (it, shape) in arguments.items()}
+    types = {name: type_of(it)[shape] for name, (it, shape) in arguments.items()}
     function = ox.Function(body, types)
     values = {name: samples(*description, count) for name, description in arguments.items()}
     with np.errstate(all="ignore"):
@@ -129,6 +130,13 @@ def scattering(x, y):
     return x
 
 
+def through_a_view_with_no_axes(x, y):
+    first, copied = y[0, ...], y[1]
+    first += 1
+    copied += 1
+    return y
+
+
 WEIGHTS = np.array([[3, 0, -1], [0, 0, 0], [127, 0, 2], [-8, 0, 1]])
 
 ON_ARRAYS = [
@@ -138,6 +146,7 @@ ON_ARRAYS = [
     storing,
     through_secret_views,
     scattering,
+    through_a_view_with_no_axes,
     lambda x, y: x + y,
     lambda x, y: x[:, None, ::-2] * y[:3, None],
     lambda x, y: x[[1, 0], [3, 2]] - x[..., -1],
@@ -176,6 +185,8 @@ ON_ARRAYS = [
     lambda x, y: np.where(x > 0, y, -1 * x),
     lambda x, y: np.where(y > 9, 1, -300),
     lambda x, y: np.clip(x, -3, 50),
+    lambda x, y: y.clip(-3, 50) + y.clip(9, 300),
+    lambda x, y: np.ravel(x.T + 1, "F"),
     lambda x, y: np.roll(np.tile(y, 2), 3),
     lambda x, y: np.stack([y, x[0]], axis=1),
     lambda x, y: np.concatenate([y[:0], y, np.array([7], np.uint8)]),
@@ -203,6 +214,17 @@ def test_any_width_is_as_python_s_integers():
     assert product.tolist() == [x * y - 2**90 for x, y in zip(a, [7, 4, 1], strict=True)]
     assert third.tolist() == [x // 3 for x in a]
     assert [root.tolist(), wrapped.tolist(), mirrored.tolist()] == [[2, 2, 1], [5, 2, 7], [7, 1, 4]]
+
+
+@pytest.mark.parametrize("operation", [getattr(operator, it) for it in BINARY[:8]])
+@pytest.mark.parametrize("type", [ox.Int[1], ox.Int[3], ox.Uint[3]], ids=str)
+def test_narrow_types_wrap_at_their_own_width(operation, type):
+    a, b = np.mgrid[type.min : type.max + 1, type.min : type.max + 1]
+    function = ox.Function(lambda a, b: operation(a, b), {"a": type, "b": type})
+    with np.errstate(all="ignore"):
+        expected = (operation(a, b) - type.min) % 2**type.width + type.min
+    assert function.outputs == {"out": type}
+    assert np.array_equal(function(a, b), expected)
 
 
 def test_a_secret_index_past_the_ends_reads_zero_and_writes_nothing():
@@ -259,6 +281,20 @@ def test_functions_compose_and_return_annotations_never_wrap():
             return x.sum()
 
 
+def test_each_member_of_a_tuple_has_its_own_annotation():
+    def split(x: ox.Uint[8]) -> tuple[ox.Uint[4], ox.Uint[5]]:
+        return x >> 4, x & 15
+
+    assert list(ox.function(split).outputs.values()) == [ox.Uint[4], ox.Uint[5]]
+    for annotation, message in [
+        (tuple[ox.Uint[3], ...], "from 0 to 15"),
+        (tuple[ox.Uint[4]], "with 1 results, and has 2"),
+    ]:
+        split.__annotations__["return"] = annotation
+        with pytest.raises(ox.TraceError, match=message):
+            ox.function(split)
+
+
 def adding_into_numpy(a):
     total = np.zeros(2, int)
     total += a
@@ -280,6 +316,11 @@ def storing_into_numpy(a):
         (lambda a: np.take(np.tile(a, 2), a), ox.TraceError, r"ox\.array\(x\)\[i\]"),
         (lambda a: np.add.reduce(a.bits, dtype=bool), ox.TraceError, "reduce with dtype"),
         (lambda a: np.tile(a, 2).__setitem__(..., [1, 256]), OverflowError, "do not fit"),
+        (lambda a: np.stack([a, a], dtype=np.int16), ox.TraceError, "stack with dtype"),
+        (lambda a: np.take(a.bits, [0], out=np.zeros(1, int)), ox.TraceError, "take with out"),
+        (lambda a: np.ravel(a.bits, "K"), ox.TraceError, "no order in memory"),
+        (lambda a: a + np.ma.masked_equal([1, 2], 2), ValueError, "masked"),
+        (lambda a: ox.zeros(0, ox.Bit), ValueError, "empty array"),
         (lambda a: a / 2, ox.TraceError, "`//`"),
         (lambda a: a * 0.5, ox.TraceError, "float64"),
         (lambda a: (a > 1) + (a > 2), ox.TraceError, "bits do not add"),

@@ -6,14 +6,14 @@ use oxtorus::file::FileError;
 use pyo3::exceptions::{PyFileExistsError, PyIsADirectoryError, PyOverflowError, PyValueError};
 use pyo3::{PyErr, import_exception};
 
-import_exception!(oxtorus.errors, CircuitError);
-import_exception!(oxtorus.errors, FormatError);
-import_exception!(oxtorus.errors, GpuError);
-import_exception!(oxtorus.errors, KeyMismatchError);
-import_exception!(oxtorus.errors, MissingKeyError);
-import_exception!(oxtorus.errors, NoiseError);
-import_exception!(oxtorus.errors, OutOfMemoryError);
-import_exception!(oxtorus.errors, TraceError);
+import_exception!(oxtorus._errors, CircuitError);
+import_exception!(oxtorus._errors, FormatError);
+import_exception!(oxtorus._errors, GpuError);
+import_exception!(oxtorus._errors, KeyMismatchError);
+import_exception!(oxtorus._errors, MissingKeyError);
+import_exception!(oxtorus._errors, NoiseError);
+import_exception!(oxtorus._errors, OutOfMemoryError);
+import_exception!(oxtorus._errors, TraceError);
 
 pub type Result<T> = std::result::Result<T, Failure>;
 

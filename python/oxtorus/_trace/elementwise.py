@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oxtorus._errors import TraceError
 from oxtorus._trace import exact
 from oxtorus._trace.exact import Exact, apply
-from oxtorus._types import Bit, Type
-from oxtorus.errors import TraceError
+from oxtorus._types import Bit, Type, holding, type_of, unmasked
 
 INT64 = Type(64, signed=True)
 
@@ -27,20 +27,20 @@ def public(values: Any) -> Operand:
     """A Python number, a list or a NumPy array."""
     if isinstance(values, int) and not isinstance(values, bool):
         return Operand(Exact.public(values), None)
-    array = np.asarray(values)
+    array = unmasked(values)
     if array.dtype.kind not in "biu":
         raise TraceError(
             f"secrets are integers, and cannot meet values of dtype {array.dtype}; scale those to "
             "integers, or give wide ones a type with `ox.array`"
         )
-    return Operand(Exact.public(array), Type.of(array.dtype))
+    return Operand(Exact.public(array), type_of(array.dtype))
 
 
 def promoted(*operands: Operand) -> Type:
     """The type of a result. Python's integers must fit it."""
     types = [it.type for it in operands if it.type is not None]
-    type = reduce(_promote, types, Bit)
-    if type.is_bit and len(types) < len(operands):
+    type = reduce(_promote, types) if types else Bit
+    if type == Bit and len(types) < len(operands):
         type = INT64
     for values, own in operands:
         if own is None and not exact.fits(values.low, values.high, type):
@@ -57,7 +57,7 @@ def _promote(first: Type, second: Type) -> Type:
 
 def converted(x: Operand, type: Type) -> Exact:
     """The values in another type: wrapped, or for `Bit` whether they are not zero."""
-    if type.is_bit:
+    if type == Bit:
         return truth(x).values
     if x.type is None:
         promoted(x, Operand(x.values, type))
@@ -69,11 +69,11 @@ def _arithmetic(
 ) -> Operand:
     """`of_bits` is the type of the result for two bits, if they have one."""
     type = promoted(x, y)
-    if type.is_bit:
+    if type == Bit:
         if of_bits is None:
             raise TraceError(
-                "bits do not add or subtract; write `a | b` or `a ^ b`, or count with `ox.sum` "
-                "or `a.astype(ox.Uint[2]) + b`"
+                "bits do not add or subtract; write `a | b` or `a ^ b`, or count with "
+                "`ox.array([a, b]).sum()`"
             )
         type = of_bits
     return Operand(operation(x.values, y.values, type), type)
@@ -87,7 +87,7 @@ def _compare(operation: str, swapped: bool, negated: bool, x: Operand, y: Operan
 
 def _invert(x: Operand) -> Operand:
     type = promoted(x)
-    own = Type.holding(min(x.values.low, -1), x.values.high) if type.signed else type
+    own = holding(min(x.values.low, -1), x.values.high) if type.signed else type
     return Operand(Exact.of(x.values.cast(own).unary("invert")), type)
 
 
@@ -113,7 +113,7 @@ def _negative(x: Operand) -> Operand:
 def _bitwise_count(x: Operand) -> Operand:
     size = exact.absolute(x.values, Type(promoted(x).width))
     count = Exact.of(size.tensor.unary("count_ones"))
-    return Operand(count, Type.holding(0, max(count.high, 255)))
+    return Operand(count, holding(0, max(count.high, 255)))
 
 
 def _true_divide(*_: Operand) -> Operand:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from oxtorus._native import Tensor
-from oxtorus._types import Array, Shape, Type, integers, layout, to_bits
+from oxtorus._types import Array, Shape, Type, holding, integers, layout, to_bits
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,10 @@ class Exact:
     @staticmethod
     def public(values: Any) -> Exact:
         """Constants, which fold into the gates that read them."""
-        array = integers(values)
+        if not (array := integers(values)).size:
+            raise ValueError(f"cannot compute on an empty array, of shape {array.shape}")
         low, high = int(array.min()), int(array.max())
-        type = Type.holding(low, high)[array.shape]
+        type = holding(low, high)[array.shape]
         return Exact(Tensor(to_bits(array, type).tobytes(), layout(type)), low, high)
 
     @property
@@ -52,7 +53,7 @@ class Exact:
     def within(self, low: int, high: int) -> Exact:
         """With further bounds, which the caller vouches for."""
         low, high = max(low, self.low), min(high, self.high)
-        return Exact(self.cast(Type.holding(low, high)), low, high)
+        return Exact(self.cast(holding(low, high)), low, high)
 
     def wrapped(self, type: Type) -> Exact:
         """The values that `type` has for these modulo 2^width."""
@@ -83,7 +84,7 @@ def fits(low: int, high: int, type: Type) -> bool:
 
 def common(*arrays: Exact) -> Type:
     """The narrowest type that holds all of them."""
-    return Type.holding(min(x.low for x in arrays), max(x.high for x in arrays))
+    return holding(min(x.low for x in arrays), max(x.high for x in arrays))
 
 
 def apply(operation: str, x: Exact, y: Exact, type: Type | None = None) -> Exact:
@@ -119,7 +120,7 @@ def select(condition: Exact, x: Exact, y: Exact) -> Exact:
 def _modular(operation: str, x: Exact, y: Tensor | Exact, ends: list[int], type: Type) -> Exact:
     """An operation whose exact results lie among `ends`, and whose low bits need no high ones."""
     low, high = min(ends), max(ends)
-    narrow = Type.holding(low, high) if fits(low, high, type) else type
+    narrow = holding(low, high) if fits(low, high, type) else type
     result = x.cast(narrow).binary(operation, y.cast(narrow) if isinstance(y, Exact) else y)
     return Exact(result, low, high) if fits(low, high, type) else Exact.of(result)
 
@@ -146,14 +147,14 @@ def power(x: Exact, y: Exact, type: Type) -> Exact:
         raise ValueError("an exponent must not be able to be negative; give it an unsigned type")
     largest = max(-x.low, x.high, 1) ** min(y.high, type.width + 1)
     ends = [-largest if x.low < 0 else 0, largest]
-    return _modular("power", x, y.cast(Type.holding(0, y.high)), ends, type)
+    return _modular("power", x, y.cast(holding(0, y.high)), ends, type)
 
 
 def _amount(y: Exact, type: Type) -> tuple[Tensor, list[int]]:
     """A negative amount shifts everything out, as one past the width does."""
     amount = y.wrapped(Type(type.width))
     ends = [min(end, type.width) for end in (amount.low, amount.high)]
-    return amount.cast(Type.holding(0, amount.high)), ends
+    return amount.cast(holding(0, amount.high)), ends
 
 
 def left_shift(x: Exact, y: Exact, type: Type) -> Exact:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from oxtorus._errors import TraceError
 from oxtorus._trace import elementwise
 from oxtorus._trace.exact import Exact
-from oxtorus._trace.reductions import Axes
 from oxtorus._trace.secret import (
     FUNCTIONS,
     Secret,
@@ -21,7 +21,6 @@ from oxtorus._trace.secret import (
     secret_of,
 )
 from oxtorus._types import Bit, Shape, Type
-from oxtorus.errors import TraceError
 
 
 def where(condition: Any, x: Any, y: Any) -> Secret:
@@ -39,11 +38,6 @@ def maximum(x: Any, y: Any) -> Secret:
     return call(np.maximum, x, y)
 
 
-def sum(x: Any, axis: Axes = None, *, keepdims: bool = False) -> Secret:
-    """The sum of an array or a list. That of bits counts them."""
-    return array(x).sum(axis, keepdims=keepdims)
-
-
 def zeros(shape: int | Shape, type: Type) -> Secret:
     """An array that secrets can be assigned to."""
     return array(np.zeros(shape, int), type)
@@ -52,7 +46,7 @@ def zeros(shape: int | Shape, type: Type) -> Secret:
 def from_bits(bits: Any, *, signed: bool = False) -> Secret:
     """The integers whose bits are along the last axis, the lowest first."""
     rows = array(bits)
-    if not rows.type.is_bit or not rows.ndim:
+    if rows.type != Bit or not rows.ndim:
         raise TypeError(f"expected an array of Bit, found {rows}")
     tensor = rows._exact.cast(Bit).view((rows.shape[:-1], rows.shape[-1], signed))
     return Secret(Exact.of(tensor), Type(rows.shape[-1], signed))
@@ -86,12 +80,26 @@ def _pad(x: Secret, pad_width: Any, mode: str = "constant", *, constant_values: 
     return join(lambda it: np.pad(it[0], pad_width, constant_values=it[1]), [x, filling])
 
 
+def _check_options(function: Callable[..., Any], options: dict[str, Any]) -> None:
+    """These would apply to the places of the elements, and not to their values."""
+    if refused := [name for name in ("dtype", "out") if options.get(name) is not None]:
+        raise TraceError(
+            f"numpy.{function.__name__} with {refused[0]} does not take secrets; use `astype`, "
+            "or assign the result"
+        )
+
+
 def _mover(move: Callable[..., Any]) -> Callable[..., Secret]:
     def moved(x: Secret, *rest: Any, **options: Any) -> Secret:
         if has_secret([*rest, *options.values()]):
             raise TraceError(
                 f"only the array of numpy.{move.__name__} may be secret; write `ox.array(x)[i]`"
             )
+        if any(
+            isinstance(it, str) and it.upper() in ("A", "K") for it in (*rest, *options.values())
+        ):
+            raise TraceError('secrets have no order in memory; write the order "C" or "F"')
+        _check_options(move, options)
         return x._rearranged(lambda places: move(places, *rest, **options))
 
     return moved
@@ -99,6 +107,7 @@ def _mover(move: Callable[..., Any]) -> Callable[..., Secret]:
 
 def _joiner(arrange: Callable[..., Any]) -> Callable[..., Secret]:
     def joined(parts: Sequence[Any], *rest: Any, **options: Any) -> Secret:
+        _check_options(arrange, options)
         return join(lambda places: arrange(places, *rest, **options), parts)
 
     return joined

@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from oxtorus._trace import exact
 from oxtorus._trace.elementwise import INT64, UFUNCS, Operand, converted, promoted, truth
 from oxtorus._trace.exact import Exact
-from oxtorus._types import Type
+from oxtorus._types import Bit, Type
 
 Axes: TypeAlias = int | Sequence[int] | None
 
@@ -78,7 +78,7 @@ def _at(values: Exact, key: Any) -> Exact:
 def _widened(x: Operand) -> Operand:
     """Sums and products have at least 64 bits."""
     type = promoted(x)
-    return Operand(x.values, INT64 if type.is_bit else Type(max(type.width, 64), type.signed))
+    return Operand(x.values, INT64 if type == Bit else Type(max(type.width, 64), type.signed))
 
 
 def _along(of_rows: Callable[[Exact], Exact], x: Exact, axis: Axes, keepdims: bool) -> Exact:

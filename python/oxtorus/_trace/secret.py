@@ -8,13 +8,13 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from oxtorus._errors import TraceError
 from oxtorus._trace import elementwise, exact, reductions
 from oxtorus._trace.elementwise import Operand, converted, promoted
 from oxtorus._trace.exact import Exact
 from oxtorus._trace.reductions import Axes
 from oxtorus._trace.views import Selection, View
-from oxtorus._types import Array, Bit, Shape, Type, integers
-from oxtorus.errors import TraceError
+from oxtorus._types import Array, Bit, Shape, Type, integers, type_of
 
 # NumPy's functions that take secrets. `functions` fills it.
 FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {}
@@ -67,7 +67,7 @@ class Secret(NDArrayOperatorsMixin):
 
     def astype(self, type: Any) -> Secret:
         """In another type, or a NumPy dtype. Values that do not fit wrap."""
-        type = Type.of(type).element
+        type = type_of(type).element
         return Secret(converted(operand(self), type), type)
 
     def _rearranged(self, move: Callable[[Array], Any]) -> Secret:
@@ -132,6 +132,9 @@ class Secret(NDArrayOperatorsMixin):
 
     def clip(self, min: Any = None, max: Any = None) -> Secret:
         """Each element moved to within the bounds."""
+        # As in NumPy, a Python `int` past the type's own bound is no error.
+        min = None if isinstance(min, int) and min < self.type.min else min
+        max = None if isinstance(max, int) and max > self.type.max else max
         raised = self.copy() if min is None else call(np.maximum, self, min)
         return raised if max is None else call(np.minimum, raised, max)
 
@@ -156,9 +159,9 @@ class Secret(NDArrayOperatorsMixin):
         # `x[i] += y` ends by storing a view into itself, which would cost as much again.
         if isinstance(value, Secret) and value._origin[0] is self and value._origin[1] is key:
             return
-        is_literal = isinstance(value, list | tuple) and not self.type.is_bit
+        is_literal = isinstance(value, list | tuple) and self.type != Bit
         new = converted(operand(array(value, self.type) if is_literal else value), self.type)
-        is_mask = isinstance(key, Secret) and key.type.is_bit and key.shape == self.shape
+        is_mask = isinstance(key, Secret) and key.type == Bit and key.shape == self.shape
         if is_mask and not new.shape:
             self._view.write(exact.select(key._exact, new.broadcast(self.shape), self._exact))
         elif has_secret(key):
@@ -179,11 +182,11 @@ class Secret(NDArrayOperatorsMixin):
             return tuple(call(it, *inputs) for it in (np.floor_divide, np.remainder))
         result = call(ufunc, *inputs)
         # `+=` changes an array in place, but gives a single integer's name a new value.
-        if target is None or (isinstance(target, Secret) and not target.ndim):
+        if target is None or (isinstance(target, Secret) and target._view.is_scalar):
             return result
         if not isinstance(target, Secret):
             self.__array__()
-        if target.type.is_bit and not result.type.is_bit:
+        if target.type == Bit and result.type != Bit:
             raise TraceError(f"cannot store {result.type} in an array of Bit; use `astype` first")
         target[...] = result
         return target
@@ -264,7 +267,7 @@ def array(values: Any, type: Type | None = None) -> Secret:
     if type is None or has_secret(values):
         secret = secret_of(operand(values))
         return secret if type is None else secret.astype(type)
-    constants, type = Exact.public(integers(values)), Type.of(type)
+    constants, type = Exact.public(integers(values)), type_of(type)
     if not exact.fits(constants.low, constants.high, type):
         raise OverflowError(f"values from {constants.low} to {constants.high} do not fit {type}")
     return Secret(constants, type)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from oxtorus._errors import TraceError
 from oxtorus._trace import exact
 from oxtorus._trace.exact import Exact, places_of
-from oxtorus._types import Array, Type
-from oxtorus.errors import TraceError
+from oxtorus._types import Array, Type, holding
 
 
 @dataclass
@@ -50,7 +50,7 @@ def _position(index: Exact, length: int) -> Exact:
     """An unsigned position on an axis, or one past its end."""
     if index.low >= 0:
         return index.within(0, index.high)
-    wide = Type.holding(min(index.low, -length), max(index.high, length))
+    wide = holding(min(index.low, -length), max(index.high, length))
     offset = exact.multiply(exact.apply("less", index, Exact.public(0)), Exact.public(length), wide)
     return Exact.of(exact.add(index, offset, wide).cast(Type(wide.width)))
 
@@ -66,6 +66,11 @@ class View:
     def of(values: Exact) -> View:
         """All of a new memory."""
         return View(_Memory(values), places_of(values.shape))
+
+    @property
+    def is_scalar(self) -> bool:
+        """Whether it is a single integer, and not a view of one in an array as `x[0, ...]` is."""
+        return not self.places.ndim and not self.memory.values.shape
 
     def read(self) -> Exact:
         """Its wires, as they are now."""

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from oxtorus import _native
+from oxtorus._arguments import Path
 from oxtorus._circuit import Circuit, CompiledCircuit, Server, with_state
 from oxtorus._encrypted import Encrypted, from_ports, to_ports
 from oxtorus._evaluator import Evaluator, LocalCircuit
-from oxtorus._ports import extract, listed, port_names
+from oxtorus._ports import check_signs, extract, listed, port_names, signed_ports
 from oxtorus._progress import Progress
-from oxtorus._stored import Path
-from oxtorus._types import Type
+from oxtorus._types import Type, bits_in
 from oxtorus.dask._scheduling import Workers
 
 # The most inputs and outputs of a chunk by default: a gigabyte once a worker has expanded them.
@@ -29,7 +29,7 @@ _Files = list[tuple[bytes, list[str]]]
 def _run_on_worker(
     compiled: LocalCircuit, pack: bool, keep_state: bool, files: _Files, count: int, cycles: int
 ) -> bytes:
-    circuit = compiled.circuit
+    circuit = compiled._circuit
     types, values = with_state(circuit, circuit.inputs), {}
     for data, names in files:
         ports = _native.Ports.from_bytes(data)
@@ -42,33 +42,33 @@ def _run_on_worker(
 
 
 def _prepare_worker(circuit: Circuit, evaluator: Evaluator) -> Callable[..., bytes]:
-    return partial(_run_on_worker, evaluator.compile(circuit))
+    return partial(_run_on_worker, evaluator._compile(circuit))
 
 
 class ClusterCircuit(CompiledCircuit):
-    """A circuit on all workers of a cluster. `packer` gives an evaluator here, if it is to pack."""
+    """A circuit on all workers of a cluster."""
 
     def __init__(
         self,
         circuit: Circuit,
         server: Server,
         workers: Workers,
-        packer: Callable[[], Evaluator] | None,
+        pack: bool,
         chunk_size: int | None,
         progress: bool | None,
     ) -> None:
         super().__init__(circuit, server)
-        self._workers, self._packer = workers, packer
+        self._workers, self._packs = workers, pack
         self._chunk_size, self._progress = chunk_size, progress
         self._job = workers.ship(partial(_prepare_worker, circuit))
 
     def _execute(
         self, values: dict[str, Encrypted], instances: int, cycles: int
     ) -> list[_native.Bits]:
-        types = with_state(self.circuit, self.circuit.inputs)
+        types = with_state(self._circuit, self._circuit.inputs)
         sources = []
         for name, value in values.items():
-            width = types[name].bits
+            width = bits_in(types[name])
             port = name, ((), width, False), value._bits
             sources.append(_native.Ports(len(value._bits) // width, [port]))
 
@@ -78,17 +78,17 @@ class ClusterCircuit(CompiledCircuit):
                 for ports, name in zip(sources, values, strict=True)
             ]
 
-        size, pack = self._size(instances), self._packer is not None
+        size, pack = self._size(instances), self._packs
         parts = list(self._run(cut, instances, size, cycles, pack, keep_state=True))
         results = []
-        for name, type in with_state(self.circuit, self.circuit.outputs).items():
+        for name, type in with_state(self._circuit, self._circuit.outputs).items():
             pieces = [extract(ports, name, type) for ports in parts]
             results.append(pieces[0] if len(pieces) == 1 else _native.Bits.concat(pieces))
         return results
 
     def _run_files(self, inputs: list[Path], output: Path, cycles: int | None, pack: bool) -> None:
         readers = [_native.Reader(path) for path in inputs]
-        names = _wiring(self.circuit.inputs, readers, inputs)
+        names = _wiring(self._circuit.inputs, readers, inputs)
         counts = {reader.instances for reader in readers} - {1}
         if len(counts) > 1:
             raise ValueError(
@@ -103,15 +103,12 @@ class ClusterCircuit(CompiledCircuit):
                 for reader, whole, own in zip(readers, shared, names, strict=True)
             ]
 
-        outputs = self.circuit.outputs
+        outputs = self._circuit.outputs
         # Packed chunks join into one file only if each is whole blocks.
-        bits = sum(type.bits for type in outputs.values())
+        bits = sum(bits_in(type) for type in outputs.values())
         unit = _BLOCK_BITS // math.gcd(_BLOCK_BITS, bits) if pack else 1
         size = -(-self._size(instances) // unit) * unit
-        signed = [
-            it for name, type in outputs.items() if type.signed for it in port_names(name, type)
-        ]
-        writer = _native.Writer(output, instances, signed)
+        writer = _native.Writer(output, instances, signed_ports(outputs))
         try:
             cycles = 1 if cycles is None else cycles
             for ports in self._run(cut, instances, size, cycles, pack, keep_state=False):
@@ -122,18 +119,18 @@ class ClusterCircuit(CompiledCircuit):
 
     def _size(self, instances: int) -> int:
         types = (
-            with_state(self.circuit, self.circuit.inputs).values(),
-            self.circuit.outputs.values(),
+            with_state(self._circuit, self._circuit.inputs).values(),
+            self._circuit.outputs.values(),
         )
-        most = _MOST_CHUNK_BITS // sum(type.bits for side in types for type in side)
+        most = _MOST_CHUNK_BITS // sum(bits_in(type) for side in types for type in side)
         return self._chunk_size or max(min(-(-instances // self._workers.threads()), most), 1)
 
     def _excerpt(self, ports: _native.Ports, start: int, stop: int) -> bytes:
         data = ports.excerpt(start, stop)
-        if self._packer is None or start == stop:
+        if not self._packs or start == stop:
             return data
         part = _native.Ports.from_bytes(data)
-        return data if part.is_compact else self._packer()._native.pack_ports(part).to_bytes()
+        return data if part.is_compact else self._server._local().pack_ports(part).to_bytes()
 
     def _run(
         self,
@@ -159,6 +156,8 @@ def _wiring(
     inputs: dict[str, Type], readers: list[_native.Reader], paths: Iterable[Path]
 ) -> list[list[str]]:
     """The inputs that each file has."""
+    for reader in readers:
+        check_signs(reader.fields, inputs)
     ports = [{name for name, *_ in reader.fields} for reader in readers]
     first = {name: port_names(name, type)[0] for name, type in inputs.items()}
     names = [[name for name in inputs if first[name] in own] for own in ports]

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from distributed import Nanny, Scheduler, SpecCluster
+import dask
+from distributed import Client, Nanny, Scheduler, SpecCluster
 
 # Dask always serves a few pages of status. This keeps them to this machine too.
 _LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
+# By default Dask gives up on a worker for good if it takes 15 seconds to restart.
+_PATIENCE = {"distributed.deploy.lost-worker-timeout": "1h"}
 
-def local_cluster(gpus: Sequence[int | None] = (0,)) -> Any:
-    """A cluster with a worker process for each of `gpus`, which is restarted if it dies.
 
-    A card may be listed twice, and `None` gives a worker that sees no card. All listen on
-    127.0.0.1 alone, and there is no dashboard.
+@contextmanager
+def local_cluster(gpus: Sequence[int | None] = (0,)) -> Iterator[Any]:
+    """For a `with` block: a `distributed.Client` with a worker process for each of `gpus`.
+
+    A card may be listed twice, and `None` gives a worker that sees no card. One that dies is
+    restarted. All listen on 127.0.0.1 alone, and there is no dashboard.
     """
     if not gpus:
         raise ValueError("expected at least one GPU, or None for a worker without one")
@@ -36,7 +42,12 @@ def local_cluster(gpus: Sequence[int | None] = (0,)) -> Any:
         for index, gpu in enumerate(gpus)
     }
     scheduler = {"cls": Scheduler, "options": {**_LOOPBACK, "port": 0}}
-    return SpecCluster(workers, scheduler, silence_logs=logging.WARNING)
+    with (
+        dask.config.set(_PATIENCE),
+        SpecCluster(workers, scheduler, silence_logs=logging.WARNING) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
 
 
 def _device_name(gpu: int | None) -> str:

@@ -47,10 +47,12 @@ class Workers:
     def __init__(self, client: Any, make_evaluator: Callable[[], Any]) -> None:
         self.client = client
         self._shipped: list[str] = []
+        self._is_closed = False
         self._evaluator = self.ship(make_evaluator)
 
     def ship(self, make: Callable[..., Any]) -> str:
         """Sends a job to all workers, present and future, and returns its name."""
+        self._check_open()
         name = f"oxtorus-{uuid.uuid4().hex}"
         self.client.register_plugin(_Shipment(make), name=name)
         self._shipped.append(name)
@@ -64,6 +66,7 @@ class Workers:
 
     def close(self) -> None:
         """Frees all jobs, and the key."""
+        self._is_closed = True
         for name in self._shipped[::-1]:
             self.recall(name)
 
@@ -73,8 +76,7 @@ class Workers:
 
     def run(self, job: str, chunks: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         """The result of each chunk, in order. A chunk is kept until its result is here."""
-        if job not in self._shipped:
-            raise ValueError("this evaluator is closed")
+        self._check_open()
         window = _CHUNKS_A_THREAD * self.threads()
         pending: deque[tuple[Any, tuple[Any, ...]]] = deque()
         try:
@@ -87,6 +89,10 @@ class Workers:
         finally:
             for future, _ in pending:
                 future.release()
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise ValueError("this evaluator is closed")
 
     def _submit(self, job: str, chunk: tuple[Any, ...]) -> Any:
         return self.client.submit(_run_chunk, self._evaluator, job, chunk, pure=False)

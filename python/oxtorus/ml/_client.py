@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import base64
 import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from oxtorus import rlwe
+from oxtorus._arguments import expect
 from oxtorus._encrypted import Encrypted
+from oxtorus._errors import ClippingWarning
 from oxtorus._keys import ClientKey, PublicKey
 from oxtorus._ports import listed
-from oxtorus._stored import Path, expect
-from oxtorus._types import Array, Shape, Type
-from oxtorus.errors import ClippingWarning
+from oxtorus._types import Array, Shape, Type, bits_in
 from oxtorus.ml import _archive
 from oxtorus.ml._coding import Binary, Slots, Thermometer
 from oxtorus.ml._features import column_names, finite_rows
 from oxtorus.ml._float import Head
 from oxtorus.ml._rows import EncryptedRows, from_blocks, ports, to_blocks, unwrapped
-from oxtorus.rlwe._parameters import from_bytes
 
 _CODINGS = {coding.__name__: coding for coding in (Binary, Slots, Thermometer)}
 
@@ -32,7 +31,7 @@ _ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ClientPart:
+class ClientPart(_archive.Stored):
     """The ranges of a model's features and the meaning of its results. It holds no weights.
 
     It has the `id` of the server's part that it goes with.
@@ -47,8 +46,14 @@ class ClientPart:
     _result: Type
     # The unit of each score.
     _steps: tuple[float, ...]
-    # The least that a key for CKKS must have. It is `None` for a circuit.
-    parameters: rlwe.Parameters | None
+    # The levels that it takes under CKKS. It is `None` for a circuit.
+    _depth: int | None
+
+    @cached_property
+    def parameters(self) -> rlwe.Parameters | None:
+        """The set for the key of a model for CKKS. It is `None` for a circuit."""
+        # It is chosen here, since this part comes from the server, which could pick a weak one.
+        return None if self._depth is None else rlwe.Parameters.ckks(self._depth)
 
     @property
     def input_range(self) -> tuple[Array, Array]:
@@ -78,34 +83,36 @@ class ClientPart:
         encoded = self._coding.encode(self._clipped(rows))
         return {ports(self.id)[0]: encoded[0] if is_single else encoded}
 
-    def encrypt(self, client: Any, X: Any) -> EncryptedRows:
+    def encrypt(self, key: Any, X: Any) -> EncryptedRows:
         """Encrypts one row or many, with a client key or a public key."""
+        if self._depth is None:
+            expect(key, ClientKey | PublicKey, "the key")
+        elif not isinstance(key, rlwe.ClientKey | rlwe.PublicKey):
+            raise TypeError(
+                "this model is for CKKS; its key is `rlwe.ClientKey.generate(model.parameters)`"
+            )
         ((name, rows),) = self.encode(X).items()
         count = len(rows) if rows.ndim == 2 else None
         if isinstance(self._coding, Slots):
-            if not isinstance(client, rlwe.ClientKey | rlwe.PublicKey):
-                raise TypeError("this model is for CKKS; make its key from `model.parameters`")
-            blocks = to_blocks(np.atleast_2d(rows), client.parameters.slots)
-            return EncryptedRows(name, count, client.encrypt(blocks))
-        if not isinstance(client, ClientKey | PublicKey):
-            raise TypeError(f"expected an ox.ClientKey or PublicKey, found {type(client).__name__}")
-        return EncryptedRows(name, count, client.encrypt(rows, self._coding.type))
+            blocks = to_blocks(np.atleast_2d(rows), key.parameters.slots)
+            return EncryptedRows(name, count, key.encrypt(blocks))
+        return EncryptedRows(name, count, key.encrypt(rows, self._coding.type))
 
-    def decrypt(self, client: Any, result: EncryptedRows) -> Any:
+    def decrypt(self, key: Any, predictions: EncryptedRows) -> Any:
         """The labels or the numbers."""
         name = ports(self.id)[1]
-        if self.parameters is None:
-            expect(client, ClientKey, "the key")
-            return self.decode({name: client.decrypt(unwrapped(result, name, Encrypted))})
-        expect(client, rlwe.ClientKey, "the key")
-        blocks = client.decrypt(unwrapped(result, name, rlwe.Ciphertexts))
-        scores = from_blocks(blocks, self._result.bits)
-        return self.decode({name: scores[0] if result.count is None else scores[: result.count]})
+        if self._depth is None:
+            expect(key, ClientKey, "the key")
+            return self.decode({name: key.decrypt(unwrapped(predictions, name, Encrypted))})
+        expect(key, rlwe.ClientKey, "the key")
+        blocks = key.decrypt(unwrapped(predictions, name, rlwe.Ciphertexts))
+        scores, count = from_blocks(blocks, bits_in(self._result)), predictions._count
+        return self.decode({name: scores[0] if count is None else scores[:count]})
 
     def decode(self, results: Mapping[str, Any]) -> Any:
         """The labels or the numbers for a `Reader`'s chunk that is decrypted already."""
         values = np.asarray(results[ports(self.id)[1]])
-        if self.classes is not None and self.parameters is None:
+        if self.classes is not None and self._depth is None:
             return self.classes[values.astype(int)]
         scores = values.reshape(-1, values.shape[-1]).astype(float) * self._steps
         if self.classes is not None and scores.shape[1] == 1:
@@ -113,12 +120,9 @@ class ClientPart:
         predictions = self._head.predictions(scores)
         return predictions.reshape(values.shape[:-1] + predictions.shape[1:])[()]
 
-    def save(self, path: Path) -> None:
-        """Writes a file atomically."""
+    def to_bytes(self) -> bytes:
+        """The bytes that `save` writes."""
         own = {field.name: getattr(self._coding, field.name) for field in fields(self._coding)}
-        parameters = (
-            self.parameters and base64.b64encode(self.parameters._native.to_bytes()).decode()
-        )
         contents = {
             "id": self.id,
             "row_shape": self.row_shape,
@@ -130,13 +134,13 @@ class ClientPart:
             "shape": self._head.shape,
             "result": [self._result.width, self._result.signed, self._result.shape],
             "steps": self._steps,
-            "parameters": parameters,
+            "depth": self._depth,
         }
-        _archive.write(path, "client's part", contents)
+        return _archive.write("client part", contents)
 
-    @staticmethod
-    def load(path: Path) -> ClientPart:
-        """Reads what `save` wrote."""
+    @classmethod
+    def from_bytes(cls, data: bytes) -> ClientPart:
+        """`load` from memory."""
 
         def build(it: dict[str, Any]) -> ClientPart:
             coding, (width, signed, shape) = _CODINGS[it["coding"]], it["result"]
@@ -148,10 +152,10 @@ class ClientPart:
                 Head(it["classes"], tuple(it["links"]), tuple(it["shape"])),
                 Type(width, signed, tuple(shape)),
                 tuple(it["steps"]),
-                it["parameters"] and from_bytes(base64.b64decode(it["parameters"])),
+                it["depth"],
             )
 
-        return _archive.read(path, "client's part", build)
+        return _archive.read(data, "client part", build)
 
     def __repr__(self) -> str:
         return f"ClientPart({self.id}, rows of shape {self.row_shape})"

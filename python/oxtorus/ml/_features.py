@@ -25,5 +25,5 @@ def finite_rows(X: Any) -> Array:
 
 def column_names(X: Any) -> tuple[str, ...] | None:
     """Those of a data frame, or of one row of it."""
-    names = X.columns if hasattr(X, "columns") else X.keys() if hasattr(X, "keys") else ()
+    names = X.columns if hasattr(X, "columns") else X.index if hasattr(X, "iloc") else ()
     return tuple(names) if any(isinstance(it, str) for it in names) else None

@@ -17,8 +17,8 @@ from oxtorus.ml._float import Forest, total
 from oxtorus.ml._gates import majority, result
 from oxtorus.ml._trial import Candidate, Quantised, Trial, as_scores
 
-# The most levels of a feature that two, three and four digits hold.
-_LEVELS = (400, 8000, 160_000)
+# The most levels of a feature that two to five digits hold.
+_LEVELS = (400, 8000, 160_000, 3_200_000)
 _MOST_LEAF_BITS = 24
 
 # In a step of the scores: less than this is the rounding of a tie.

@@ -8,7 +8,7 @@ import numpy as np
 
 from oxtorus._trace.functions import from_bits
 from oxtorus._trace.secret import Secret, array
-from oxtorus._types import Type
+from oxtorus._types import holding
 
 _MOST_COMPARED_AT_ONCE = 12
 
@@ -22,7 +22,7 @@ def result(scores: Secret, is_label: bool) -> Secret:
     """In its narrowest type. A lone score of a classifier is the second class's lead."""
     if is_label:
         scores = scores[0] > 0 if len(scores) == 1 else _first_greatest(scores)
-    return scores.astype(Type.holding(scores._exact.low, scores._exact.high))
+    return scores.astype(holding(scores._exact.low, scores._exact.high))
 
 
 def _first_greatest(scores: Secret) -> Secret:

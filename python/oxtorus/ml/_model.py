@@ -7,9 +7,10 @@ import warnings
 from typing import Any, Literal
 
 from oxtorus import rlwe
+from oxtorus._arguments import needing_extra
+from oxtorus._errors import AgreementWarning, UnsupportedModelError
 from oxtorus._function import Function
 from oxtorus._types import Bit
-from oxtorus.errors import AgreementWarning, UnsupportedModelError
 from oxtorus.ml import _forest, _network, _rectifiers
 from oxtorus.ml._client import ClientPart
 from oxtorus.ml._coding import Binary, Ranges, Slots, Thermometer
@@ -39,17 +40,17 @@ class Model:
         """Those of one row in a large batch, under the default parameters. CKKS takes none."""
         return self.server_part.bootstraps
 
-    def encrypt(self, client: Any, X: Any) -> EncryptedRows:
+    def encrypt(self, key: Any, X: Any) -> EncryptedRows:
         """Encrypts one row or many. A value outside its range is clipped, with a warning."""
-        return self.client_part.encrypt(client, X)
+        return self.client_part.encrypt(key, X)
 
-    def run(self, server: Any, x: EncryptedRows) -> EncryptedRows:
-        """The encrypted predictions, on an evaluator or on a cluster."""
-        return self.server_part.run(server, x)
+    def run(self, server: Any, rows: EncryptedRows, *, pack: bool = False) -> EncryptedRows:
+        """The encrypted predictions, on an evaluator or on a cluster. `pack` makes them small."""
+        return self.server_part.run(server, rows, pack=pack)
 
-    def decrypt(self, client: Any, result: EncryptedRows) -> Any:
+    def decrypt(self, key: Any, predictions: EncryptedRows) -> Any:
         """The labels or the numbers."""
-        return self.client_part.decrypt(client, result)
+        return self.client_part.decrypt(key, predictions)
 
     def simulate(self, X: Any) -> Any:
         """What `decrypt` will give, from the same gates in the clear. CKKS adds its noise to it."""
@@ -61,6 +62,8 @@ class Model:
         That is the same label, or numbers each within 5% of its standard deviation.
         """
         rows, _ = self.client_part._rows(X)
+        if not len(rows):
+            raise ValueError("expected at least one row, found none")
         found = self.simulate(rows.reshape(-1, *self.client_part.row_shape))
         return self._float.head.agreement(found, self._float.predict(rows), self._deviation)
 
@@ -87,7 +90,8 @@ def compile(
     The `target` "ckks" is for large batches of a linear model or a network. Its keys are those of
     `rlwe`, made from `model.parameters`.
     """
-    from oxtorus.ml._source import float_model
+    with needing_extra("ml"):
+        from oxtorus.ml._source import float_model
 
     if target not in ("tfhe", "ckks"):
         raise ValueError(f'expected the target "tfhe" or "ckks", found {target!r}')
@@ -103,7 +107,7 @@ def compile(
     ranges = Ranges.of(rows, target)
     balanced, units = exact.balanced(rows)
     trial = Trial(balanced, rows, ranges, agreement)
-    id, body, parameters = secrets.token_hex(8), balanced.body, None
+    id, body, depth = secrets.token_hex(8), balanced.body, None
     coding: Binary | Slots | Thermometer
     server_part: ServerPart
     if target == "ckks":
@@ -111,7 +115,7 @@ def compile(
             raise UnsupportedModelError('trees compare, which CKKS cannot; use target="tfhe"')
         coding = Slots(ranges.low, ranges.high)
         network, step, reached = _rectifiers.approximate(body, coding, trial)
-        parameters = rlwe.Parameters.ckks(network.depth)
+        depth = _secure_depth(network.depth)
         server_part, result = CkksPart(id, network), Bit[network.sums[-1].shape[1]]
     else:
         coding, gates, step, reached = (
@@ -128,5 +132,15 @@ def compile(
 
     columns = column_names(X_calibration) or tuple(getattr(source, "feature_names_in_", ())) or None
     shape, steps = shaped.shape[1:], tuple((step * units).tolist())
-    client_part = ClientPart(id, shape, columns, coding, exact.head, result, steps, parameters)
+    client_part = ClientPart(id, shape, columns, coding, exact.head, result, steps, depth)
     return Model(client_part, server_part, exact, shaped)
+
+
+def _secure_depth(depth: int) -> int:
+    try:
+        rlwe.Parameters.ckks(depth)
+    except ValueError:
+        raise UnsupportedModelError(
+            f'it takes {depth} levels, and no secure set has so many; use target="tfhe"'
+        ) from None
+    return depth

@@ -16,8 +16,8 @@ import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
+from oxtorus._errors import UnsupportedModelError
 from oxtorus._types import Array, Shape
-from oxtorus.errors import UnsupportedModelError
 from oxtorus.ml._float import FloatModel, Forest, Head, Layer, Network
 from oxtorus.ml._onnx_parts import (
     attributes_of,
@@ -38,6 +38,9 @@ _LINEAR = _RESHAPES | {
     *("GlobalAveragePool", "Neg", "Pad", "ReduceMean", "ReduceSum", "Scaler", "Slice", "Transpose"),
 }
 _FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
+
+# A tensor has a weight on each variable for each element: 3 GB with this many of both.
+_MOST_VARIABLES = 20_000
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class _Reader:
     def __init__(self, model: onnx.ModelProto, shape: Shape) -> None:
         self.graph = model.graph
         self.opsets = {it.domain: it.version for it in model.opset_import}
-        self.features = self.variables = math.prod(shape)
+        self.features = self.variables = _checked_count(math.prod(shape))
         # Each with its first variable.
         self.layers: list[tuple[int, Layer]] = []
         self.forests: list[Forest] = []
@@ -222,7 +225,7 @@ class _Reader:
 
     def new_variables(self, shape: Shape) -> _Sums:
         count = math.prod(shape)
-        self.variables += count
+        self.variables = _checked_count(self.variables + count)
         return _Sums(
             np.eye(1 + self.variables, count, count - 1 - self.variables).reshape(-1, *shape)
         )
@@ -302,6 +305,14 @@ class _Reader:
         (scores,) = self.on_TreeEnsembleRegressor(node, {**attributes, "n_targets": count}, x)
         is_probability = not scores.links and (self.forests[-1].leaves >= 0).all()
         return _classified(attributes, scores, 1 if is_probability else 0)
+
+
+def _checked_count(variables: int) -> int:
+    if variables > _MOST_VARIABLES:
+        raise UnsupportedModelError(
+            f"expected up to {_MOST_VARIABLES:,} inputs and neurons, found at least {variables:,}"
+        )
+    return variables
 
 
 def _classified(attributes: dict[str, Any], scores: _Sums, total: int) -> list[Any]:

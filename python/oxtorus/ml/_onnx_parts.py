@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import onnx
 
+from oxtorus._errors import UnsupportedModelError
 from oxtorus._types import Array, Shape
-from oxtorus.errors import UnsupportedModelError
 
 _LINKS = {b"NONE": (), b"LOGISTIC": ("sigmoid",), b"SOFTMAX": ("softmax",)}
 
@@ -27,10 +27,15 @@ def graph_input(model: onnx.ModelProto, shape: Shape) -> tuple[str, Shape, Any]:
         )
     declared = tuple(axis.dim_value for axis in tensor.shape.dim[1:])
     if declared and all(declared):
-        if math.prod(declared) != math.prod(shape):
+        # Any other shape of that size, such as one with channels last, has another order.
+        if _long_axes(shape) not in (_long_axes(declared), [math.prod(declared)]):
             raise ValueError(f"the model takes rows of shape {declared}, found {shape}")
         shape = declared
     return inputs[0].name, (1, *shape), onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+
+
+def _long_axes(shape: Shape) -> list[int]:
+    return [length for length in shape if length != 1]
 
 
 def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:

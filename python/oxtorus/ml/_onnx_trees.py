@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from oxtorus._errors import UnsupportedModelError
 from oxtorus._types import Array
-from oxtorus.errors import UnsupportedModelError
 from oxtorus.ml._float import Forest
 
 # For each test, whether it holds for greater values, and whether equal ones count as greater.
@@ -49,6 +49,8 @@ def read_trees(attributes: dict[str, Any], columns: Array, scores: int) -> Fores
             for at, (tree, if_false, if_true) in enumerate(branches)
         ]
     )
+    if np.unique(children[~is_leaf]).size < children[~is_leaf].size:
+        raise UnsupportedModelError("trees in which two branches share a node are not supported")
     roots = np.setdiff1d(np.arange(len(trees)), children[~is_leaf])
 
     column = np.where(is_leaf, 0, values("nodes_featureids"))

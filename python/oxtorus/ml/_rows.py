@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import zipfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from oxtorus import _files, _native, rlwe
-from oxtorus._encrypted import Encrypted, from_ports
-from oxtorus._evaluator import Evaluator
+from oxtorus import _native, rlwe
+from oxtorus._arguments import as_bytes, expect
+from oxtorus._encrypted import Encrypted, from_ports, to_ports
 from oxtorus._ports import one_array
-from oxtorus._stored import Path, expect
 from oxtorus._types import Array
 from oxtorus.ml import _archive
+
+_ONE_COMPILE = "both parts must come from one `compile`"
 
 
 def ports(id: str) -> tuple[str, str]:
@@ -22,53 +22,53 @@ def ports(id: str) -> tuple[str, str]:
     return f"rows_{id}", f"predictions_{id}"
 
 
-@dataclass(frozen=True, eq=False)
-class EncryptedRows:
-    """`count` rows or predictions of one model, or with `None` one without that axis."""
+@dataclass(frozen=True, repr=False, eq=False)
+class EncryptedRows(_archive.Stored):
+    """The rows or the predictions of one model. A circuit's file is one that `run_files` takes."""
 
-    name: str
-    count: int | None
-    ciphertexts: Encrypted | rlwe.Ciphertexts
+    _name: str
+    # It is `None` for one row without that axis.
+    _count: int | None
+    _ciphertexts: Encrypted | rlwe.Ciphertexts
 
-    def packed(self, server: Evaluator) -> EncryptedRows:
-        """A circuit's predictions in their small form, for the way to the client."""
-        expect(server, Evaluator, "the server")
-        return replace(self, ciphertexts=server.pack(unwrapped(self, self.name, Encrypted)))
-
-    def save(self, path: Path) -> None:
-        """Writes a file atomically. For a circuit it is one that `run_files` reads."""
-        x = self.ciphertexts
+    def to_bytes(self) -> bytes:
+        """The bytes that `save` writes."""
+        x = self._ciphertexts
         if isinstance(x, Encrypted):
-            _files.save(path, {self.name: x.reshape(1, *x.shape) if self.count is None else x})
-        else:
-            data = np.frombuffer(x.to_bytes(), np.uint8)
-            fields = {"name": self.name, "count": self.count, "shape": x.shape, "data": data}
-            _archive.write(path, "rows", fields)
+            file = to_ports({self._name: x.reshape(1, *x.shape) if self._count is None else x})
+            return file.excerpt(0, file.instances)
+        data = np.frombuffer(x.to_bytes(), np.uint8)
+        count = 1 if self._count is None else self._count
+        fields = {"name": self._name, "count": count, "shape": x.shape, "data": data}
+        return _archive.write("rows", fields)
 
-    @staticmethod
-    def load(path: Path) -> EncryptedRows:
-        """Reads what `save` or `run_files` wrote. A circuit's single row gets an axis of one."""
+    @classmethod
+    def from_bytes(cls, data: bytes) -> EncryptedRows:
+        """`load` from memory. A single row comes back with an axis of one."""
 
         def build(it: dict[str, Any]) -> EncryptedRows:
             ciphertexts = rlwe.Ciphertexts.from_bytes(it["data"].tobytes(), tuple(it["shape"]))
             return EncryptedRows(it["name"], it["count"], ciphertexts)
 
-        if zipfile.is_zipfile(path):
-            return _archive.read(path, "rows", build)
-        file = _native.Ports.load(path)
+        if (data := as_bytes(data)).startswith(_archive.MAGIC):
+            return _archive.read(data, "rows", build)
+        file = _native.Ports.from_bytes(data)
         name, type = one_array(file.fields)
         return EncryptedRows(name, file.instances, from_ports(file, name, type))
+
+    def __repr__(self) -> str:
+        return f"EncryptedRows({self._name}, count={self._count})"
 
 
 def unwrapped(rows: EncryptedRows, name: str, kind: type) -> Any:
     """The ciphertexts, if they have this name."""
     expect(rows, EncryptedRows, "the value")
-    if rows.name != name:
-        raise ValueError(
-            f"expected {name}, found {rows.name}; both parts must come from one `compile`"
-        )
-    expect(rows.ciphertexts, kind, "its ciphertexts")
-    return rows.ciphertexts
+    if rows._name != name:
+        is_own = rows._name in ports(name.rpartition("_")[2])
+        remedy = "`run` takes rows, and `decrypt` its predictions" if is_own else _ONE_COMPILE
+        raise ValueError(f"expected {name}, found {rows._name}; {remedy}")
+    expect(rows._ciphertexts, kind, "its ciphertexts")
+    return rows._ciphertexts
 
 
 def to_blocks(rows: Array, slots: int) -> Array:

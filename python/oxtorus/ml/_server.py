@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from oxtorus import rlwe
+from oxtorus._arguments import expect
 from oxtorus._circuit import Circuit, CompiledCircuit, from_compiled
 from oxtorus._encrypted import Encrypted
-from oxtorus._stored import Path, expect
+from oxtorus._errors import NoiseError
 from oxtorus._types import Array, Type
-from oxtorus.errors import NoiseError
 from oxtorus.ml import _archive
 from oxtorus.ml._rectifiers import LARGEST_SCORE, Rectifiers
 from oxtorus.ml._rows import EncryptedRows, ports, unwrapped
 
 
-class ServerPart(ABC):
+class ServerPart(_archive.Stored):
     """A model's weights. It has the `id` of the client's part that it goes with."""
 
     id: str
@@ -31,17 +31,21 @@ class ServerPart(ABC):
         """Those of one row in a large batch, under the default parameters. CKKS takes none."""
         return self.circuit.cost().bootstraps if self.circuit else 0
 
-    @abstractmethod
-    def run(self, server: Any, x: EncryptedRows) -> EncryptedRows:
-        """The encrypted predictions, on an evaluator or on a cluster."""
+    def run(self, server: Any, rows: EncryptedRows, *, pack: bool = False) -> EncryptedRows:
+        """The encrypted predictions, on an evaluator or on a cluster.
 
-    def save(self, path: Path) -> None:
-        """Writes a file atomically. It has a circuit's mappings, so loading maps nothing."""
-        _archive.write(path, "server's part", {"id": self.id, **self._contents()})
+        `pack` makes them small, for the way to the client. Those of CKKS always are.
+        """
+        predictions = self._predict(server, rows, pack)
+        return EncryptedRows(ports(self.id)[1], rows._count, predictions)
 
-    @staticmethod
-    def load(path: Path) -> ServerPart:
-        """Reads what `save` wrote."""
+    def to_bytes(self) -> bytes:
+        """The bytes that `save` writes. They have a circuit's mappings, so loading maps nothing."""
+        return _archive.write("server part", {"id": self.id, **self._contents()})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> ServerPart:
+        """`load` from memory."""
 
         def build(it: dict[str, Any]) -> ServerPart:
             if "circuit" not in it:
@@ -53,10 +57,15 @@ class ServerPart(ABC):
             )
             return CircuitPart(it["id"], from_compiled(it["circuit"].tobytes(), inputs, outputs))
 
-        return _archive.read(path, "server's part", build)
+        return _archive.read(data, "server part", build)
 
     def __repr__(self) -> str:
         return f"ServerPart({self.id}, {self.circuit or 'CKKS'})"
+
+    @abstractmethod
+    def _predict(
+        self, server: Any, x: EncryptedRows, pack: bool
+    ) -> Encrypted | rlwe.Ciphertexts: ...
 
     @abstractmethod
     def _contents(self) -> dict[str, Any]: ...
@@ -74,13 +83,13 @@ class CircuitPart(ServerPart):
         self.id, self.circuit = id, circuit
         self._latest: CompiledCircuit | None = None
 
-    def run(self, server: Any, x: EncryptedRows) -> EncryptedRows:
-        """The encrypted predictions, on an evaluator or on a cluster."""
+    def _predict(self, server: Any, x: EncryptedRows, pack: bool) -> Encrypted:
         name, result = ports(self.id)
         rows, compiled = unwrapped(x, name, Encrypted), self._latest
-        if compiled is None or compiled.server is not server:
+        if compiled is None or compiled._server is not server:
             compiled = self._latest = self.circuit.compile(server)
-        return EncryptedRows(result, x.count, compiled({name: rows})[result])
+        predictions = compiled({name: rows})[result]
+        return compiled._server.pack(predictions) if pack else predictions
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CircuitPart, (self.id, self.circuit)
@@ -102,24 +111,24 @@ class CkksPart(ServerPart):
     def __init__(self, id: str, network: Rectifiers) -> None:
         self.id, self._network = id, network
 
-    def run(self, server: Any, x: EncryptedRows) -> EncryptedRows:
-        """The encrypted scores, on an evaluator or on a cluster."""
-        (name, result), network = ports(self.id), self._network
-        rows, width = unwrapped(x, name, rlwe.Ciphertexts), network.features
+    def _predict(self, server: Any, x: EncryptedRows, pack: bool) -> rlwe.Ciphertexts:
+        network = self._network
+        rows, width = unwrapped(x, ports(self.id)[0], rlwe.Ciphertexts), network.features
         if rows.level < network.depth:
             raise NoiseError(
                 f"the model takes {network.depth} levels, and the rows have {rows.level}; make the "
                 "key from `model.parameters`"
             )
+        scores: rlwe.Ciphertexts
         if hasattr(server, "map"):
             scores = server.map(network, rows, group=width)
         else:
             expect(server, rlwe.Evaluator, "the server of a model for CKKS")
             blocks = (rows[start : start + width] for start in range(0, len(rows), width))
             scores = rlwe.Ciphertexts.stack(network(server.upload(it)).download() for it in blocks)
-        if scores.largest_value < LARGEST_SCORE:
+        if (scores.largest_value or 0) < LARGEST_SCORE:
             raise NoiseError("this set has no room for the scores; use `model.parameters`")
-        return EncryptedRows(result, x.count, scores)
+        return scores
 
     def _contents(self) -> dict[str, Any]:
         sums = {f"sums_{index}": it for index, it in enumerate(self._network.sums)}

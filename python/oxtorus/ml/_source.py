@@ -12,8 +12,9 @@ import onnx
 import onnxruntime
 from google.protobuf.message import DecodeError
 
+from oxtorus._arguments import needing_extra
+from oxtorus._errors import AgreementWarning, FormatError, UnsupportedModelError
 from oxtorus._types import Array
-from oxtorus.errors import AgreementWarning, FormatError, UnsupportedModelError
 from oxtorus.ml._features import column_names
 from oxtorus.ml._float import FloatModel, Head
 from oxtorus.ml._onnx import read
@@ -26,6 +27,7 @@ _CHECKED_ROWS = 1000
 # of these shares there is a warning, and below the second an error.
 _USUAL_AGREEMENT, _LEAST_AGREEMENT = 0.99, 0.9
 
+_ONLY_FATAL = 4
 _IR_VERSION = 10
 _OPSETS = {"": 18, "ai.onnx.ml": 3}
 
@@ -33,6 +35,8 @@ _OPSETS = {"": 18, "ai.onnx.ml": 3}
 def float_model(source: Any, given: Any, rows: Array, output: str | None) -> FloatModel:
     """`rows` is the calibration data as an array, and `given` the same as it came."""
     is_estimator = hasattr(source, "fit")
+    if is_estimator and output == "labels" and not hasattr(source, "classes_"):
+        raise ValueError('expected a fitted classifier for output="labels"')
     graph = _converted(source, rows, column_names(given)) if is_estimator else _loaded(source)
     model, name = read(graph, rows.shape[1:], output)
     sample, flat = np.s_[:: -(-len(rows) // _CHECKED_ROWS)], rows.reshape(len(rows), -1)
@@ -60,7 +64,11 @@ def float_model(source: Any, given: Any, rows: Array, output: str | None) -> Flo
         share = head.agreement(found, expected.reshape(found.shape), model.deviation(flat))
     doubt = f"its ONNX graph, as it was read, agrees with the model on only {share:.1%} of rows"
     if share < _LEAST_AGREEMENT:
-        raise UnsupportedModelError(doubt)
+        raise UnsupportedModelError(
+            f"{doubt}. ONNX has 32 bits, so centre any feature that varies little for its size"
+            if is_estimator
+            else doubt
+        )
     if share < _USUAL_AGREEMENT:
         warnings.warn(doubt, AgreementWarning, stacklevel=3)
     return model
@@ -95,12 +103,15 @@ def _loaded(source: Any) -> onnx.ModelProto:
 
 def _converted(estimator: Any, rows: Array, columns: tuple[str, ...] | None) -> onnx.ModelProto:
     # These take a second to import, and an ONNX model needs neither.
-    from skl2onnx import convert_sklearn
-    from skl2onnx.common.data_types import FloatTensorType
-    from sklearn.compose import ColumnTransformer
-    from sklearn.utils.validation import check_is_fitted
+    with needing_extra("ml"):
+        from skl2onnx import convert_sklearn
+        from skl2onnx.common.data_types import FloatTensorType
+        from sklearn.compose import ColumnTransformer
+        from sklearn.utils.validation import check_is_fitted
 
     check_is_fitted(estimator)
+    if isinstance(getattr(estimator, "classes_", None), list):
+        raise UnsupportedModelError("it gives several labels for a row; compile a model for each")
     if rows.shape[1:] != (features := getattr(estimator, "n_features_in_", rows.shape[1]),):
         raise ValueError(f"expected rows of {features} features, found shape {rows.shape}")
     # In a pipeline, skl2onnx hands a classifier an option that LinearSVC then refuses.
@@ -142,7 +153,8 @@ def _run(graph: onnx.ModelProto, output: str, rows: Array) -> Array:
     # The runtime refuses the newest version of the format, which new graphs have by default.
     copy.ir_version = min(graph.ir_version, _IR_VERSION)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    # What it would log comes back as an exception.
+    options.intra_op_num_threads, options.log_severity_level = 1, _ONLY_FATAL
     feed, shape, dtype = graph_input(graph, rows.shape[1:])
     batches = [rows.reshape(-1, *shape[1:]).astype(dtype)]
     try:

@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from oxtorus._progress import Progress
 from oxtorus._trace.secret import Secret
 from oxtorus._types import Array
 from oxtorus.ml._coding import Binary, Ranges, Thermometer, recurs
@@ -70,12 +71,14 @@ class Trial:
         """
         remaining, bargains = iter(candidates), (_SMALL, *bargains) if self._is_default else ()
         best = next(remaining)
-        for candidate in remaining:
-            worth = [share for most, share in bargains if candidate.bootstraps <= most]
-            if best.agreement >= max([self.target, *worth]):
-                break
-            if candidate.agreement > best.agreement:
-                best = candidate
+        with Progress(None, "precisions") as report:
+            for tried, candidate in enumerate(remaining, 2):
+                report(tried, 0)
+                worth = [share for most, share in bargains if candidate.bootstraps <= most]
+                if best.agreement >= max([self.target, *worth]):
+                    break
+                if candidate.agreement > best.agreement:
+                    best = candidate
         return best
 
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
+import numpy as np
+
 from oxtorus import _native
-from oxtorus._stored import Path
+from oxtorus._arguments import Path, as_bytes, expect
+from oxtorus._errors import TraceError
 from oxtorus._types import Shape
-from oxtorus.errors import TraceError
 from oxtorus.rlwe._layout import Layout
 from oxtorus.rlwe._parameters import Parameters
 
@@ -21,6 +23,9 @@ class EncryptedArray:
     _native: Any
     _layout: Layout
     parameters: Parameters
+
+    # NumPy's arrays then leave `array + x` to this class.
+    __array_ufunc__ = None
 
     @property
     def shape(self) -> Shape:
@@ -74,8 +79,11 @@ class EncryptedArray:
         return rows.start, rows.stop, replace(self._layout, shape=(len(rows), self.shape[1]))
 
 
-def stacked(layouts: list[Layout]) -> Layout:
-    """The layout of the matrix that has the rows of all these."""
+def stacked(parts: Sequence[EncryptedArray], kind: type) -> Layout:
+    """The layout of the matrix that has the rows of all these, which must be of `kind`."""
+    for part in parts:
+        expect(part, kind, "each part")
+    layouts = [part._layout for part in parts]
     if len({layout.width for layout in layouts}) != 1:
         raise ValueError(
             f"expected rows of one length, found shapes {[it.shape for it in layouts]}"
@@ -105,20 +113,20 @@ class Ciphertexts(EncryptedArray):
         return bytes(self._native.to_bytes())
 
     @staticmethod
-    def load(path: Path, shape: Shape | None = None) -> Ciphertexts:
+    def load(path: Path, shape: int | Shape | None = None) -> Ciphertexts:
         """Reads a file as an array of `shape`, or else as one vector of all its slots."""
         return received(_native.Ciphertexts.load(path), shape)
 
     @staticmethod
-    def from_bytes(data: bytes, shape: Shape | None = None) -> Ciphertexts:
+    def from_bytes(data: bytes, shape: int | Shape | None = None) -> Ciphertexts:
         """`load` from memory."""
-        return received(_native.Ciphertexts.from_bytes(bytes(data)), shape)
+        return received(_native.Ciphertexts.from_bytes(as_bytes(data)), shape)
 
     @staticmethod
     def stack(parts: Iterable[Ciphertexts]) -> Ciphertexts:
         """The matrix of these rows, or of the rows of these matrices. They must have one level."""
         parts = list(parts)
-        layout = stacked([part._layout for part in parts])
+        layout = stacked(parts, Ciphertexts)
         return Ciphertexts(_native.Ciphertexts.concat([part._native for part in parts]), layout)
 
     def __getitem__(self, key: int | slice) -> Ciphertexts:
@@ -128,11 +136,20 @@ class Ciphertexts(EncryptedArray):
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self.to_bytes(), self._layout)
 
+    def _ask_to_upload(self, other: object) -> Any:
+        # A vector on the other side uploads these itself.
+        if isinstance(other, EncryptedArray) and not isinstance(other, Ciphertexts):
+            return NotImplemented
+        raise TypeError("Ciphertexts only travel; compute on `server.upload(ciphertexts)`")
 
-def received(native: _native.Ciphertexts, shape: Shape | None) -> Ciphertexts:
+    __add__ = __sub__ = __mul__ = __truediv__ = __pow__ = __matmul__ = _ask_to_upload
+    __radd__ = __rsub__ = __rmul__ = __rmatmul__ = _ask_to_upload
+
+
+def received(native: _native.Ciphertexts, shape: int | Shape | None) -> Ciphertexts:
     """Ciphertexts from elsewhere, of whose padding nothing is known."""
     count, slots = native.state[0], native.parameters.slots
-    shape = (count * slots,) if shape is None else tuple(shape)
+    shape = np.broadcast_shapes(count * slots if shape is None else shape)
     layout = Layout(shape, slots, is_zero_padded=False, is_repeated=math.prod(shape[-1:]) > 1)
     if layout.count != count:
         raise ValueError(f"shape {shape} takes {layout.count} ciphertexts, and there are {count}")

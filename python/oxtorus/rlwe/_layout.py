@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from oxtorus import _native
-from oxtorus._types import Array, Shape, integers
+from oxtorus._types import Array, Shape, integers, unmasked
 from oxtorus.rlwe._parameters import Parameters
 
 
@@ -71,7 +71,7 @@ class Layout:
 def numbers(values: Any, parameters: Parameters) -> Array:
     """The values in the dtype that the native module takes for this scheme."""
     if parameters.plain_modulus is None:
-        array = np.asarray(values)
+        array = unmasked(values)
         if array.dtype.kind not in "biufcO":
             raise TypeError(f"expected numbers, found dtype {array.dtype}")
         return array.astype(complex if array.dtype.kind == "c" else float, copy=False)

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from oxtorus import _native
+from oxtorus._arguments import expect_native
 
 
 class Parameters:
@@ -14,9 +15,13 @@ class Parameters:
 
     `depth` counts the products in a row, by ciphertexts, vectors or fractions. `slots` is the least
     number of values in a ciphertext. `insecure_degree` overrides security, for tests.
+
+    `security` names the table that gives it 128 bits, "guidelines-2024" or "standard-2018", and is
+    `None` if neither does. Check it on another party's key.
     """
 
     def __init__(self, native: _native.RlweParameters) -> None:
+        expect_native(native, _native.RlweParameters, "`Parameters.ckks`, `bfv`, `bgv` or `preset`")
         self._native = native
         self.scheme, self.degree, self.slots = native.scheme, native.degree, native.slots
         self.depth, self.security = native.top_level, native.security
@@ -87,17 +92,17 @@ class Parameters:
         return hash((self.scheme, self.degree, self.depth))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return from_bytes, (self._native.to_bytes(),)
+        return _unpickle, (self._native.to_bytes(),)
 
     def __str__(self) -> str:
         return str(self._native)
 
     def __repr__(self) -> str:
-        return f"Parameters({self}, slots={self.slots}, depth={self.depth})"
+        warning = "" if self.security else ", INSECURE"
+        return f"Parameters({self}, slots={self.slots}, depth={self.depth}{warning})"
 
 
-def from_bytes(data: bytes) -> Parameters:
-    """The set in the file of a server key."""
+def _unpickle(data: bytes) -> Parameters:
     return Parameters(_native.RlweParameters.from_bytes(data))
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from oxtorus import _native
-from oxtorus._stored import expect
+from oxtorus._arguments import expect
 from oxtorus.rlwe._layout import as_native, numbers
 from oxtorus.rlwe._parameters import Parameters
 
@@ -23,25 +23,25 @@ class Matrix:
 
     def __init__(self, weights: Any, parameters: Parameters) -> None:
         expect(parameters, Parameters, "the parameters")
-        self.weights, self.parameters = numbers(weights, parameters).copy(), parameters
-        if self.weights.ndim != 2:
-            raise ValueError(f"expected a matrix, found shape {self.weights.shape}")
-        self.weights.flags.writeable = False
-        rows, columns = self.shape = self.weights.shape
+        self._weights, self._parameters = numbers(weights, parameters).copy(), parameters
+        if self._weights.ndim != 2:
+            raise ValueError(f"expected a matrix, found shape {self._weights.shape}")
+        self._weights.flags.writeable = False
+        rows, columns = self.shape = self._weights.shape
         self._native = _native.Matrix(
-            parameters._native, (columns, rows), as_native(self.weights.T)
+            parameters._native, (columns, rows), as_native(self._weights.T)
         )
 
     @property
     def rotations(self) -> list[int]:
         """The steps for `server_key`. They tell only which of its diagonals are all zero."""
-        return self._native.rotations(self.parameters._native)
+        return self._native.rotations(self._parameters._native)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Matrix, (self.weights, self.parameters)
+        return Matrix, (self._weights, self._parameters)
 
     def __repr__(self) -> str:
-        return f"Matrix(shape={self.shape}, {self.parameters})"
+        return f"Matrix(shape={self.shape}, {self._parameters})"
 
 
 class Approximation:

@@ -10,12 +10,13 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.polynomial import Chebyshev, Polynomial
 
 from oxtorus import _native
+from oxtorus._arguments import expect
 from oxtorus._backend import Backend, gpus_of
-from oxtorus._stored import expect
-from oxtorus.errors import NoiseError
+from oxtorus._errors import MissingKeyError, NoiseError
 from oxtorus.rlwe._ciphertexts import Ciphertexts, EncryptedArray, stacked
 from oxtorus.rlwe._keys import ServerKey
 from oxtorus.rlwe._layout import Layout, as_native, encoded, numbers
@@ -34,19 +35,19 @@ class Evaluator:
         self._bootstrapper = cache(partial(_native.Bootstrapper, self.parameters._native))
 
     @property
-    def devices(self) -> list[str]:
+    def device_names(self) -> list[str]:
         """The name of its device."""
         return self._native.devices
 
-    def upload(self, x: Ciphertexts) -> Vector:
+    def upload(self, value: Ciphertexts) -> Vector:
         """Copies ciphertexts to the device, where they have operators."""
-        expect(x, Ciphertexts, "the value")
-        return Vector(self, self._native.upload(x._native), x._layout)
+        expect(value, Ciphertexts, "the value")
+        return Vector(self, self._native.upload(value._native), value._layout)
 
     def stack(self, parts: Iterable[Vector]) -> Vector:
         """The matrix of these rows, or of the rows of these matrices. They must have one level."""
         parts = list(parts)
-        layout = stacked([part._layout for part in parts])
+        layout = stacked(parts, Vector)
         return Vector(self, self._native.concat([part._native for part in parts]), layout)
 
     def synchronize(self) -> None:
@@ -57,7 +58,15 @@ class Evaluator:
         return Evaluator, (self.key, self._backend)
 
     def __repr__(self) -> str:
-        return f"Evaluator({self.parameters}, {self.key.id}, on {', '.join(self.devices)})"
+        return f"Evaluator({self.parameters}, {self.key.id}, on {', '.join(self.device_names)})"
+
+    def _sum_slots(self, x: _native.Resident) -> _native.Resident:
+        try:
+            return self._native.unary("sum_slots", x, 0)
+        except MissingKeyError:
+            raise MissingKeyError(
+                "the server key cannot add up slots; make it with `server_key(slot_sums=True)`"
+            ) from None
 
 
 class Vector(EncryptedArray):
@@ -66,9 +75,6 @@ class Vector(EncryptedArray):
     It has `+`, `-`, `*`, `**` and `@`, with other vectors or with public numbers and arrays, which
     broadcast. Levels and scales are managed.
     """
-
-    # NumPy's arrays then leave `array + vector` to this class.
-    __array_ufunc__ = None
 
     def __init__(self, server: Evaluator, native: _native.Resident, layout: Layout) -> None:
         self.server, self.parameters = server, server.parameters
@@ -122,7 +128,7 @@ class Vector(EncryptedArray):
             return self._combine("multiply", other).sum()
         if isinstance(other, EncryptedArray):
             raise TypeError("the matrix on the right of `@` must be public")
-        weights = other.weights if isinstance(other, Matrix) else other
+        weights = other._weights if isinstance(other, Matrix) else other
         # An axis of one element is repeated in all slots.
         if weights.shape[0] == 1:
             return self._combine("multiply", weights[0])
@@ -134,6 +140,10 @@ class Vector(EncryptedArray):
 
     def __rmatmul__(self, other: Any) -> Vector:
         """A public matrix times a vector is `x @ other.T`. Times a matrix it needs no key."""
+        if isinstance(other, Matrix):
+            raise TypeError(
+                "a Matrix goes on the right of `@`; make it from the transposed weights"
+            )
         weights = numbers(other, self.parameters)
         if len(self.shape) < 2:
             return self @ weights.T
@@ -149,10 +159,13 @@ class Vector(EncryptedArray):
 
         A Chebyshev series keeps its precision at a high degree, but **only within its domain**.
         """
+        expect(function, Polynomial | Chebyshev | Approximation, "the function")
         plan: _native.Polynomial | _native.Approximation
         # What the padding is made to hold meanwhile, since it too must be in the domain.
         idle: Any = 0
         if isinstance(function, Approximation):
+            if self._layout.is_complex:
+                raise TypeError("an Approximation takes real values, and these are complex")
             plan, idle = function._native, sum(function.domain) / 2
         elif isinstance(function, Chebyshev):
             if not np.array_equal(function.window, [-1, 1]):
@@ -161,7 +174,6 @@ class Vector(EncryptedArray):
             coefficients = as_native(numbers(function.coef, self.parameters))
             plan, idle = _native.Polynomial(coefficients, (low, high)), (low + high) / 2
         else:
-            expect(function, Polynomial, "the function")
             function = function if function.mapparms() == (0, 1) else function.convert()
             plan = _native.Polynomial(as_native(numbers(function.coef, self.parameters)), None)
         x = self._zero_padded()._with_padding(idle)
@@ -172,7 +184,7 @@ class Vector(EncryptedArray):
         return result._with_padding(-function(idle))
 
     def bootstrap(self, *, largest: float = 1, real: bool = False) -> Vector:
-        """The same values with their levels back. It needs `bootstrapping=True` keys.
+        """The same values with their levels back. It needs `bootstrapping` keys.
 
         No absolute value may be above `largest`, and the error grows with that. `real` drops the
         imaginary parts, and is faster.
@@ -187,11 +199,12 @@ class Vector(EncryptedArray):
         return Vector(self.server, self.server._native.slice(self._native, start, stop), layout)
 
     def sum(self, axis: int | None = None, *, keepdims: bool = False) -> Vector:
-        """The sum of all elements, or along an axis. Along the last one it needs `sums=True` keys.
+        """The sum of all elements, or along an axis. Along the last one it needs `slot_sums` keys.
 
         The sums of a matrix's rows lie in a ciphertext each, so they need `keepdims`.
         """
-        axes = range(len(self.shape)) if axis is None else [range(len(self.shape))[axis]]
+        ndim = len(self.shape)
+        axes = range(ndim) if axis is None else [normalize_axis_index(axis, ndim)]
         shape = tuple(1 if it in axes else length for it, length in enumerate(self.shape))
         if not keepdims:
             if len(shape) == 2 and 0 not in axes:
@@ -203,7 +216,7 @@ class Vector(EncryptedArray):
         if 0 in axes:
             native = self.server._native.unary("sum_batch", native, 0)
         if over_slots:
-            native = self.server._native.unary("sum_slots", native, 0)
+            native = self.server._sum_slots(native)
         return Vector(self.server, native, replace(x._layout, shape=shape))
 
     def rotate(self, step: int) -> Vector:
@@ -213,12 +226,12 @@ class Vector(EncryptedArray):
         """
         return self._all_slots()._unary("rotate", operator.index(step))
 
-    def conj(self) -> Vector:
-        """The complex conjugate of CKKS. It needs `conjugation=True` keys."""
+    def conjugate(self) -> Vector:
+        """The complex conjugate of CKKS. It needs `conjugation` keys."""
         return self._unary("conjugate") if self.parameters.scheme == "ckks" else self
 
     def swap_rows(self) -> Vector:
-        """Swaps the two rows of slots of BFV and BGV. It needs `conjugation=True` keys."""
+        """Swaps the two rows of slots of BFV and BGV. It needs `conjugation` keys."""
         if self.parameters.scheme == "ckks":
             raise TypeError("CKKS has one row of slots")
         return self._all_slots()._unary("conjugate")
@@ -253,8 +266,8 @@ class Vector(EncryptedArray):
         """A lone element from elsewhere is spread, which takes a level and the keys for sums."""
         if self._layout.is_repeated:
             return self
-        stream, (first, _) = self.server._native, encoded([1, 0], self.parameters)
-        native = stream.unary("sum_slots", stream.binary("multiply", self._native, first), 0)
+        first, _ = encoded([1, 0], self.parameters)
+        native = self.server._sum_slots(self.server._native.binary("multiply", self._native, first))
         return Vector(self.server, native, replace(self._layout, is_repeated=True))
 
     def _with_padding(self, value: Any) -> Vector:
@@ -270,8 +283,8 @@ class Vector(EncryptedArray):
         slots, count = self._layout.slots, self._layout.count
         if len(self.shape) < 2 and count > 1:
             raise ValueError(f"expected a vector within {slots} slots, found {len(self)} values")
-        layout = replace(self._layout, shape=(*self.shape[:-1], slots))
-        return Vector(self.server, self._zero_padded()._native, layout)
+        x = self._zero_padded()
+        return Vector(self.server, x._native, replace(x._layout, shape=(*self.shape[:-1], slots)))
 
     def _combine(self, operation: str, other: Any) -> Vector:
         other = self.server.upload(other) if isinstance(other, Ciphertexts) else other
@@ -300,3 +313,9 @@ class Vector(EncryptedArray):
             own.is_repeated and theirs.is_repeated,
         )
         return Vector(self.server, self.server._native.binary(operation, x._native, term), layout)
+
+
+def on_host(value: Ciphertexts | Vector) -> Ciphertexts:
+    """Downloaded, if it is on a device."""
+    expect(value, Ciphertexts | Vector, "the value")
+    return value.download() if isinstance(value, Vector) else value

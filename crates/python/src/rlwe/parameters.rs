@@ -1,6 +1,6 @@
 //! Parameter sets.
 
-use oxtorus_rlwe::{Needs, Parameters, Scheme, ServerKey};
+use oxtorus_rlwe::{Needs, Parameters, Scheme, Security, ServerKey};
 use pyo3::prelude::*;
 
 use crate::errors::{Result, invalid};
@@ -111,7 +111,11 @@ impl RlweParameters {
     }
 
     #[getter]
-    fn security(&self) -> String {
-        self.0.security().to_string()
+    fn security(&self) -> Option<&str> {
+        match self.0.security() {
+            Security::Guidelines2024 => Some("guidelines-2024"),
+            Security::Standard2018 => Some("standard-2018"),
+            _ => None,
+        }
     }
 }

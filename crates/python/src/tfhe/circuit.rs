@@ -1,18 +1,34 @@
 //! Circuits, and their runs on an evaluator.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use oxtorus::file::{Draft, Reader};
 use oxtorus::{DynCompiled, DynFunction, Evaluation, EvaluationOptions, Goal, ReadOptions, Value};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
-use super::bits::{Bits, Field, bools};
+use super::bits::{Bits, Field, bools, field};
 use super::evaluator::Evaluator;
 use crate::errors::{Result, invalid};
 use crate::watch::{detached, watched};
 
 fn fields(ports: &[oxtorus::Port]) -> Vec<Field> {
     ports.iter().map(|port| (port.name().into(), port.width(), port.is_signed())).collect()
+}
+
+/// Refuses a file's port whose bits would be taken for another number.
+fn check_signs(files: &[Reader], inputs: &[oxtorus::Port]) -> PyResult<()> {
+    let inputs: HashMap<_, _> = inputs.iter().map(|port| (port.name(), port)).collect();
+    let type_name = |width, signed| format!("{}[{width}]", if signed { "Int" } else { "Uint" });
+    for (name, width, signed) in files.iter().flat_map(|file| &file.summary().ports).map(field) {
+        if let Some(input) = inputs.get(&*name).filter(|input| input.is_signed() != signed) {
+            let (expected, found) = (type_name(input.width(), !signed), type_name(width, signed));
+            let message = format!("expected {expected} for '{name}', found {found}");
+            return Err(PyTypeError::new_err(message));
+        }
+    }
+    Ok(())
 }
 
 /// How to read Verilog: the attributes of any object.
@@ -175,15 +191,6 @@ pub struct Compiled {
 
 #[pymethods]
 impl Compiled {
-    /// Makes the plan for so many instances, and gives what [`Circuit::cost`] does.
-    fn prepare(&self, py: Python, instances: usize) -> Result<(usize, usize, f64)> {
-        let plans = self.plans.clone();
-        detached(py, move || {
-            let mapped = plans.plan(instances)?.mapped().clone();
-            Ok((mapped.bootstraps(), mapped.depth(), mapped.log2_failure()))
-        })
-    }
-
     fn call(
         &self,
         arguments: Vec<(PyRef<Bits>, usize)>,
@@ -237,8 +244,9 @@ impl Compiled {
             let mut options = EvaluationOptions::default();
             (options.cycles, options.pack) = (cycles, pack);
             options.cancel = Some(watch.cancel.clone());
-            let files =
-                inputs.iter().map(Reader::open_with_cycles).collect::<oxtorus::Result<_>>()?;
+            let files = inputs.iter().map(Reader::open_with_cycles);
+            let files: Vec<_> = files.collect::<oxtorus::Result<_>>()?;
+            check_signs(&files, circuit.inputs())?;
             let evaluation = Evaluation::new(&circuit, &server, files, options)?;
             let (draft, chunk) = (Draft::create(output)?, evaluation.instances_at_once(&server));
             Ok(evaluation.on_progress(watch.reporter()).run(&plans.plan(chunk)?, draft)?)

@@ -51,10 +51,8 @@ impl Evaluator {
     }
 
     fn gate(&self, name: &str, inputs: Vec<PyRef<Bits>>, report: &Bound<PyAny>) -> Result<Bits> {
-        let Some(&gate) = Gate::ALL.iter().find(|gate| gate.name() == name) else {
-            let known = Vec::from_iter(Gate::ALL.iter().map(|gate| gate.name())).join(", ");
-            return Err(invalid(format!("expected one of the gates {known}, found {name:?}")));
-        };
+        let gate = Gate::ALL.iter().find(|gate| gate.name() == name);
+        let &gate = gate.ok_or_else(|| invalid(format!("no gate {name:?}")))?;
         let inputs = Vec::from_iter(inputs.iter().map(|bits| bits.0.clone()));
         // A GPU ends any batch that fits in memory within seconds.
         let step = (self.is_cpu && gate.rotations() > 0).then(|| WAVES_A_STEP * self.inner.wave());

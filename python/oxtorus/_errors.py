@@ -55,3 +55,8 @@ class AgreementWarning(UserWarning):
 
 class CircuitWarning(UserWarning):
     """A netlist may not be what its author meant."""
+
+
+# Tracebacks then give the name under which users catch them.
+for _kind in [it for it in globals().values() if isinstance(it, type)]:
+    _kind.__module__ = "oxtorus"
