@@ -133,7 +133,7 @@ def _each(annotation: Any, count: int) -> Sequence[Any]:
 
 
 def _unpacked(returned: Any) -> tuple[Packaging, dict[str, Any]]:
-    if returned is None:
+    if returned is None or (isinstance(returned, dict | tuple) and not returned):
         raise TraceError("the function returns nothing")
     if isinstance(returned, dict):
         return "dict", returned

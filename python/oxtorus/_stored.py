@@ -30,7 +30,10 @@ class StoredKey:
 
     def save(self, path: Path, *, overwrite: bool = False) -> None:
         """Writes a new file atomically. That of a secret key has mode 0600 and no password."""
-        self._native.save(path, overwrite)
+        try:
+            self._native.save(path, overwrite)
+        except FileExistsError:
+            raise FileExistsError(f"{path} exists; pass overwrite=True to replace it") from None
 
     def to_bytes(self) -> bytes:
         """The bytes that `save` writes. Python cannot wipe them."""

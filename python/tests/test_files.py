@@ -105,9 +105,11 @@ def test_bad_files_are_refused_and_keys_are_spared(client, tmp_path):
     path, x = tmp_path / "client.key", client.encrypt([True])
     client.save(path)
     assert path.stat().st_mode & 0o777 == 0o600
-    for save in (client.save, x.save, difference.circuit.save):
+    for save in (x.save, difference.circuit.save):
         with pytest.raises(FileExistsError):
             save(path)
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        client.save(path)
     client.save(path, overwrite=True)
     assert ox.ClientKey.load(path).decrypt(x) == [True]
     with pytest.raises(ox.FormatError, match="expected a server key, found a client key"):

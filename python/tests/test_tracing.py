@@ -331,6 +331,7 @@ def storing_into_numpy(a):
         (lambda a: a.bits + np.arange(3), ValueError, "broadcast"),
         (lambda a: ox.array([300], ox.Uint[8])[a], OverflowError, "do not fit"),
         (lambda a: None, ox.TraceError, "returns nothing"),
+        (lambda a: (), ox.TraceError, "returns nothing"),
         (adding_into_numpy, ox.TraceError, r"ox\.zeros"),
         (storing_into_numpy, ox.TraceError, r"ox\.zeros"),
     ],
