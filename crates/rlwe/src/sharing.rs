@@ -4,8 +4,11 @@ use oxtorus_random::{Purpose, SecretRng};
 
 use crate::{Error, Result};
 
-/// The added noise is drawn in steps of at most this share of its deviation.
-const RESOLUTION: f64 = 1.0 / (1u64 << 48) as f64;
+/// The noise is drawn as a whole number with this deviation.
+const DRAWN_DEVIATION: f64 = (1u64 << 48) as f64;
+/// A flooded value is rounded to steps of at most this share of the deviation. An `f64` Gaussian
+/// favours some of its lowest digits, and that pattern would show how far the error has moved it.
+const RESOLUTION: f64 = 1.0 / 16.0;
 
 /// How [`ClientKey::decrypt_for_sharing`](crate::ClientKey::decrypt_for_sharing) hides the error of
 /// a result, from which others could compute the secret key.
@@ -20,8 +23,8 @@ pub struct Sharing {
 }
 
 impl Sharing {
-    /// `error` bounds the error of every slot, for the worst computation and inputs that you allow.
-    /// Find it with other keys and data; never take it from the ciphertexts at hand.
+    /// `error` bounds the error of every slot, imaginary part included, for the worst computation and
+    /// inputs that you allow. Find it with other keys and data, and never from the ciphertexts at hand.
     /// `decryptions` counts all ciphertexts that will ever be shared under this key.
     pub fn new(error: f64, decryptions: u64) -> Self {
         Self { error, decryptions, bits: 30 }
@@ -54,14 +57,12 @@ impl Sharing {
             let found = format!("{} for a batch of {len}", self.decryptions);
             return Err(Error::argument("a decryption counted for each ciphertext", found));
         }
-        // Values are rounded to the steps of the noise, or their lowest bits would show through.
+        let unit = self.deviation() / DRAWN_DEVIATION;
         let step = (self.deviation() * RESOLUTION).log2().floor().exp2();
         let mut sampler = SecretRng::from_os()?.secret_seed(Purpose::CiphertextNoise).sampler(0u64);
         for pair in coefficients.chunks_mut(2) {
-            for (value, noise) in
-                pair.iter_mut().zip(sampler.gaussian_pair(self.deviation() / step))
-            {
-                *value = ((*value / step).round() + noise as f64) * step;
+            for (value, noise) in pair.iter_mut().zip(sampler.gaussian_pair(DRAWN_DEVIATION)) {
+                *value = ((*value + noise as f64 * unit) / step).round() * step;
             }
         }
         Ok(())

@@ -339,6 +339,21 @@ fn shared_decryptions_carry_the_stated_noise() {
     }
 }
 
+/// Whoever sees complex slots can compute the coefficients, down to the sampler's own rounding.
+#[test]
+fn shared_decryptions_show_no_low_digits() {
+    let needs = Needs::new(Scheme::Ckks, 0).precision(40).insecure_degree(64);
+    let client = ClientKey::generate(&needs.parameters().unwrap()).unwrap();
+    let (x, sharing) = (client.encrypt(&[0.3]).unwrap(), Sharing::new(1e-12, 1));
+    let slots: Vec<Complex64> = client.decrypt_for_sharing(&x, sharing).unwrap();
+    let shared = Plaintexts::from_slots(client.parameters(), &slots).unwrap();
+    let step = (sharing.slot_deviation(1) / 16.0).log2().floor().exp2();
+    for coefficient in shared.coefficients::<f64>().unwrap() {
+        let steps = coefficient / step;
+        assert!((steps - steps.round()).abs() < 1e-6, "{steps}");
+    }
+}
+
 #[test]
 fn a_seed_fixes_the_secret_and_nothing_else() {
     let parameters = small(Scheme::Bgv, 1);
