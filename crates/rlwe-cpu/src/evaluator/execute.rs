@@ -56,8 +56,9 @@ impl<'a, W: Word> Call<'a, W> {
             let mut polynomials = self.polynomials(element);
             let places = outputs.iter_mut().map(|output| cast_slice_mut::<_, W>(output));
             store(&polynomials, places.flat_map(|output| output.chunks_mut(self.shape.degree)));
-            // A phase gives the secret away, and a secret key is transformed when it is imported.
-            if matches!(self.op, Op::Phase | Op::Transform) {
+            // A phase gives the secret away, and so does an encryption whose mask is then traded for
+            // SEAL's. A secret key is transformed when it is imported.
+            if matches!(self.op, Op::Phase | Op::Encrypt { .. } | Op::Transform) {
                 polynomials.zeroize();
             }
         });

@@ -60,10 +60,9 @@ impl<W: Word> Ring<W> {
                         0,
                     )
                 }));
-                store(
-                    &self.encrypt(&message, &secret, seeds, row as u64),
-                    words.chunks_mut(shape.degree),
-                );
+                // It gives the secret away if its mask is then traded for SEAL's.
+                let element = Zeroizing::new(self.encrypt(&message, &secret, seeds, row as u64));
+                store(&element, words.chunks_mut(shape.degree));
             },
         );
         key

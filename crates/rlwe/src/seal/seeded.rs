@@ -10,7 +10,7 @@ use super::codec::Codec;
 use super::seed::{Generator, Seed};
 use super::write::{Elements, KEY_STATE};
 use crate::key_name::KeyName;
-use crate::{ClientKey, Error, Keys, Message, Result};
+use crate::{Backend, ClientKey, Error, Keys, Message, Result};
 
 /// Makes new objects as SEAL's `Serializable` does. See [`Codec::seeded`].
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,8 @@ impl Codec {
 impl Seeded<'_> {
     /// Encrypts, and writes a `Ciphertext` for each element, end to end.
     pub fn write_ciphertexts(&self, message: impl Message) -> Result<Vec<u8>> {
-        let x = self.client.encrypt(message)?.cipher;
+        // What a GPU sends back is joined from chunks, which nothing wipes.
+        let x = self.client.on(&Backend::cpu())?.encrypt(message)?.cipher;
         let buffer = x.buffer.into_secret();
         let batch = Zeroizing::new(self.codec.in_stored_form(buffer.host()?)?.into_owned());
         Ok(self.codec.ciphertexts(&self.reseed(&batch)?, x.label))
@@ -74,8 +75,9 @@ impl Seeded<'_> {
             seed
         };
         let seeds = (0..shape.len).map(new_mask).collect();
-        let difference = Zeroizing::new(cpu.apply(&Op::Subtract, &[original, &masks], &[])?);
-        let batch = cpu.apply(&Op::Phase, &[&difference], &[self.client.secret.transformed()])?;
+        let secret = self.client.secret.transformed();
+        let phase = |x| cpu.apply(&Op::Phase, &[x], &[secret]).map(Zeroizing::new);
+        let batch = cpu.apply(&Op::Subtract, &[&*phase(original)?, &*phase(&masks)?], &[])?;
         Ok(Elements { batch: Cow::Owned(batch), seeds })
     }
 }

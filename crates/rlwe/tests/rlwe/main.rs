@@ -21,3 +21,4 @@ mod seal_server;
 #[cfg(unix)]
 mod speed;
 mod support;
+mod wiping;
