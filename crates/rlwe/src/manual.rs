@@ -15,7 +15,8 @@ use crate::{
 ///
 /// Operands must be at one level, and for a sum at one scale. Values that are not prepared are
 /// encoded at the level and scale of x. The bound on the noise is kept but not enforced: once it is
-/// spent, decryption measures the noise instead.
+/// spent, decryption measures the noise instead. That misses noise which has wrapped back to a small
+/// value, as it can after about as many doublings as the modulus has bits.
 #[derive(Clone, Copy, Debug)]
 pub struct Manual<'a, P: Place = Host>(&'a Evaluator<P>);
 
