@@ -10,9 +10,6 @@ use oxtorus_rlwe::{
 
 use crate::support::*;
 
-/// Files of the first release that had these kinds. They never change.
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
-
 /// Writes `x` = [3, 4] and `y` = x², and all keys.
 fn write_set(scheme: Scheme, folder: &Path) {
     let (client, keys) =
@@ -31,7 +28,7 @@ fn write_set(scheme: Scheme, folder: &Path) {
         .unwrap();
 }
 
-fn check_set(folder: &Path) {
+pub fn check_set(folder: &Path) {
     let client = ClientKey::load(folder.join("client.key")).unwrap();
     let public = PublicKey::load(folder.join("public.key")).unwrap();
     let key = ServerKey::load(folder.join("server.key")).unwrap();
@@ -66,13 +63,6 @@ fn everything_comes_back() {
         let folder = tempfile::tempdir().unwrap();
         write_set(scheme, folder.path());
         check_set(folder.path());
-    }
-}
-
-#[test]
-fn old_files_load() {
-    for scheme in ["bfv", "bgv", "ckks"] {
-        check_set(&Path::new(FIXTURES).join(scheme));
     }
 }
 

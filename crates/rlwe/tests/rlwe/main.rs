@@ -5,6 +5,7 @@ mod complaints;
 mod devices;
 mod examples;
 mod files;
+mod fixtures;
 mod foreign;
 mod functions;
 mod fuzz;
