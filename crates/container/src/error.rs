@@ -88,6 +88,7 @@ fn describe(start: &[u8]) -> String {
     };
     let hint = match (at, start[at]) {
         (0, 0 | 1) => "; if TFHEpp wrote it, import it first",
+        (0, 0x5e) => "; if SEAL wrote it, read it with the codec for SEAL's files",
         (4.., b'\r' | b'\n') => "; a transfer in text mode may have changed it",
         _ => "",
     };

@@ -127,7 +127,9 @@ fn multiply_tiles(worker: &Worker, inputs: &[Cipher], matrix: &Matrix) -> Result
             (true, Some(known)) => known,
             (true, new) => new.insert(worker.conjugate(&inputs[tile.input])?),
         };
-        let product = worker.multiply_diagonals(x, diagonals, "add them with `Keys::matrix`")?;
+        let remedy =
+            "a matrix cannot compose its steps from others, so add them with `Keys::matrix`";
+        let product = worker.multiply_diagonals(x, diagonals, remedy)?;
         match outputs.get_mut(tile.output) {
             Some(sum) => *sum = worker.add(sum, &Term::Cipher(product), Sign::Plus)?,
             None => outputs.push(product),
