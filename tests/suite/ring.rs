@@ -95,7 +95,10 @@ pub fn check_every_call(Parties { client, server, .. }: &Parties) {
     };
     assert_eq!(bits_of(&ring.refresh(&secret, 3).unwrap()), padded(&[&a[..3], &a[DEGREE..][..3]]));
     let gates = stream.upload(&client.encrypt_bits(&[true, true, false, true])).unwrap();
-    assert_eq!(bits_of(&ring.pack(&gates, 2).unwrap()), padded(&[&[true, true], &[false, true]]));
+    assert_eq!(
+        bits_of(&ring.to_trlwe(&gates, 2).unwrap()),
+        padded(&[&[true, true], &[false, true]])
+    );
 }
 
 fn a_wide_table_gives_its_rows(platform: Platform) {
@@ -149,7 +152,7 @@ fn noise_is_that_of_the_formulas(platform: Platform) {
         1.15,
     );
 
-    let packed = noise_of(&ring.pack(&zeros, 1).unwrap());
+    let packed = noise_of(&ring.to_trlwe(&zeros, 1).unwrap());
     let constants = Vec::from_iter(packed.iter().copied().step_by(DEGREE));
     check("rotation", &constants, formulas.rotation, 0.4, 1.3);
     let others = Vec::from_iter(packed.chunks(DEGREE).flat_map(|all| all[1..].iter().copied()));
@@ -167,7 +170,7 @@ fn a_gpu_gives_the_phases_of_the_cpu(platform: Platform) {
         let ring = stream.ring().unwrap();
         let selector = ring.transform(&stream.upload(&selector).unwrap()).unwrap();
         let product = ring.external_product(&selector, &stream.upload(&values).unwrap()).unwrap();
-        let packed = fetch(&stream, &ring.pack(&stream.upload(&bits).unwrap(), 2).unwrap());
+        let packed = fetch(&stream, &ring.to_trlwe(&stream.upload(&bits).unwrap(), 2).unwrap());
         assert_eq!(client.decrypt_trlwe(&packed).unwrap()[..3], [true, false, false]);
         client.trlwe_noise(&fetch(&stream, &product)).unwrap()
     };

@@ -81,10 +81,9 @@ impl From<oxtorus_rlwe::Error> for Failure {
             Error::InFile { path, error } => Self::from(*error).at(path.display()),
             Error::File(error) => error.into(),
             Error::Gpu(_)
-            | Error::GpuMemory(_)
-            | Error::Scheme(SchemeError::Entropy(_) | SchemeError::OutOfMemory { .. }) => {
-                Self::other(error)
-            }
+            | Error::ContextLost(_)
+            | Error::OutOfMemory(_)
+            | Error::Scheme(SchemeError::Entropy(_)) => Self::other(error),
             _ => Self::input(error),
         }
     }

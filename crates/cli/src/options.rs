@@ -31,7 +31,9 @@ pub fn parameter_set() -> impl TypedValueParser<Value = Parameters> {
 
 /// Parses the name of a set of any scheme.
 pub fn any_set() -> impl TypedValueParser<Value = AnySet> {
-    let names = || tfhe_names().chain(oxtorus_rlwe::PRESETS).collect::<Vec<_>>();
+    let names = || {
+        tfhe_names().chain(oxtorus_rlwe::Parameters::PRESETS.iter().copied()).collect::<Vec<_>>()
+    };
     let parse = move |name: &str| {
         let rlwe = || oxtorus_rlwe::Parameters::preset(name).map(AnySet::Rlwe);
         let unknown =

@@ -57,6 +57,9 @@ pub enum Error {
         /// The number of devices.
         count: usize,
     },
+    /// A back end lists no GPU.
+    #[error("expected at least one GPU in the list, found none")]
+    NoGpus,
     /// An allocation did not fit.
     #[error(
         "out of GPU memory: {needed} more bytes are needed and {free} are free; \

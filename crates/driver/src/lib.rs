@@ -9,6 +9,7 @@
 //! so its use on another stream is ordered without the caller's help.
 
 mod api;
+mod backend;
 mod buffer;
 mod card;
 mod choice;
@@ -31,6 +32,7 @@ mod stream;
 mod transfer;
 mod users;
 
+pub use backend::Backend;
 pub use buffer::Buffer;
 pub use choice::card_is_expected;
 pub use driver::Driver;

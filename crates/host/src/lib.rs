@@ -24,9 +24,7 @@ pub use exactness::f32_deviation;
 pub use execute::WATCHED_WAVES;
 pub use key::GpuKey;
 pub use memory::{GpuMemoryKey, GpuSpectra};
-pub use oxtorus_driver::{
-    Error as DriverError, Event, Gpu, Model, Options, Properties, Target, card_is_expected,
-};
+pub use oxtorus_driver::{Error as DriverError, Event, Gpu, Model, Options, Properties, Target};
 pub use packing::GpuPacker;
 pub use program::GpuProgram;
 pub use selection::check_kernels;

@@ -1,6 +1,7 @@
 //! The choice of where and how to evaluate.
 
-use oxtorus_host::{card_is_expected, check_kernels};
+use oxtorus_driver::{self as driver, Target};
+use oxtorus_host::check_kernels;
 
 use crate::{Arithmetic, Parameters, Result};
 
@@ -11,20 +12,12 @@ use crate::{Arithmetic, Parameters, Result};
 /// # use oxtorus::{Arithmetic, Backend};
 /// let two_cards_in_integers = Backend::gpus([0, 1]).arithmetic(Arithmetic::Ntt);
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Backend {
-    pub(crate) place: Place,
+    /// The part of the choice that all schemes have.
+    pub(crate) devices: driver::Backend,
     pub(crate) arithmetic: Option<Arithmetic>,
-    pub(crate) portable: bool,
-    pub(crate) memory_limit: Option<usize>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
-    Cpu,
-    Gpus(Vec<usize>),
-    Emulated(usize),
 }
 
 impl Backend {
@@ -39,12 +32,12 @@ impl Backend {
     /// In the last case it warns once, through `tracing` or, if nothing listens there, on standard
     /// error. A card that is there but cannot be used is always an error.
     pub fn auto() -> Self {
-        if card_is_expected() { Self::gpu(0) } else { Self::cpu() }
+        Self::on(driver::Backend::auto())
     }
 
     /// The CPU, on the threads of the current rayon pool.
     pub fn cpu() -> Self {
-        Self::on(Place::Cpu)
+        Self::on(driver::Backend::cpu())
     }
 
     /// The GPU that the driver lists at `index`.
@@ -54,16 +47,16 @@ impl Backend {
 
     /// Several GPUs. Each gets a copy of the key and an equal share of every batch.
     pub fn gpus(indices: impl IntoIterator<Item = usize>) -> Self {
-        Self::on(Place::Gpus(indices.into_iter().collect()))
+        Self::on(driver::Backend::gpus(indices))
     }
 
     /// `count` GPUs emulated on the CPU, for tests. This needs the feature `emulate`, and is slow.
     pub fn emulated(count: usize) -> Self {
-        Self::on(Place::Emulated(count))
+        Self::on(driver::Backend::emulated(count))
     }
 
-    fn on(place: Place) -> Self {
-        Self { place, arithmetic: None, portable: false, memory_limit: None }
+    fn on(devices: driver::Backend) -> Self {
+        Self { devices, arithmetic: None }
     }
 
     /// Chooses how polynomials are multiplied. The default is the f64 FFT, or the NTT for a custom
@@ -75,24 +68,24 @@ impl Backend {
 
     /// Uses the kernels for sm_75 and later even on a card that has faster ones.
     pub fn portable(self) -> Self {
-        Self { portable: true, ..self }
+        Self { devices: self.devices.portable(), ..self }
     }
 
     /// Uses at most this many bytes on each GPU, keys included.
     pub fn memory_limit(self, bytes: usize) -> Self {
-        Self { memory_limit: Some(bytes), ..self }
+        Self { devices: self.devices.memory_limit(bytes), ..self }
     }
 
     /// Says why this back end could not run a custom parameter set, if it could not. No device is
     /// opened: a GPU is taken to be a Hopper card, or with [`Self::portable`] any other.
     pub fn supports(&self, parameters: Parameters) -> Result<()> {
-        use oxtorus_host::Target::{Hopper, Portable};
         let arithmetic = self.arithmetic_for(parameters);
         if arithmetic != Arithmetic::Ntt {
             parameters.check_fft()?;
         }
         if !self.is_cpu() {
-            check_kernels(&parameters, arithmetic, if self.portable { Portable } else { Hopper })?;
+            let target = if self.devices.is_portable() { Target::Portable } else { Target::Hopper };
+            check_kernels(&parameters, arithmetic, target)?;
         }
         Ok(())
     }
@@ -103,12 +96,6 @@ impl Backend {
 
     /// Whether this is the CPU.
     pub fn is_cpu(&self) -> bool {
-        self.place == Place::Cpu
-    }
-}
-
-impl Default for Backend {
-    fn default() -> Self {
-        Self::auto()
+        self.devices.is_cpu()
     }
 }

@@ -18,6 +18,7 @@ impl Bits {
     }
 
     /// Whether they are seeded or packed, and so take a few bytes each.
+    #[doc(hidden)]
     pub fn is_compact(&self) -> bool {
         self.0.batch.is_compact()
     }

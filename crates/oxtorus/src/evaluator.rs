@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use oxtorus_tfhe_cpu::{Batch, PackingKey};
+use oxtorus_threads::concurrently;
 
-use crate::concurrent::concurrently;
 use crate::encrypted::{Data, Header};
 use crate::job::{Elementwise, Job};
 use crate::key::KeyTag;
@@ -51,6 +51,22 @@ impl Evaluator {
     }
 
     /// A clone whose calls heed `cancel`, as do the streams, plans and functions made from it.
+    ///
+    /// They end within about a second. A batch that one was overwriting is left part old and part new.
+    ///
+    /// ```
+    /// # use oxtorus::{Backend, Cancel, ClientKey, Error, Evaluator, params};
+    /// # let client = ClientKey::generate(params::TOY)?;
+    /// # let server = Evaluator::new(&client.server_key(), &Backend::cpu())?;
+    /// let x = client.encrypt_bits(&[true; 10_000]);
+    /// let cancel = Cancel::new();
+    /// std::thread::scope(|scope| {
+    ///     let run = scope.spawn(|| server.cancelled_by(&cancel).nand(&x, &x));
+    ///     cancel.cancel();
+    ///     assert!(matches!(run.join().unwrap(), Err(Error::Cancelled)));
+    /// });
+    /// # Ok::<(), oxtorus::Error>(())
+    /// ```
     #[must_use]
     pub fn cancelled_by(&self, cancel: &Cancel) -> Self {
         Self { cancel: Some(cancel.clone()), ..self.clone() }

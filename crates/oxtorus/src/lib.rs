@@ -18,15 +18,13 @@
 //! # Ok::<(), oxtorus::Error>(())
 //! ```
 //!
-//! The GPU needs the feature `cuda`. Without it nothing of CUDA is needed to build or run.
+//! The GPU needs the feature `cuda` or `cuda-dlopen`. Without them nothing of CUDA is needed to build or run.
 
 mod ancestry;
 mod backend;
 mod bits;
-mod cancel;
 mod ciphertexts;
 mod circuit;
-mod concurrent;
 mod conversion;
 mod encrypted;
 mod error;
@@ -59,10 +57,10 @@ pub use oxtorus_circuit::{
 };
 pub use oxtorus_derive::{Plain, Wires};
 pub use oxtorus_tfhe_cpu::{Arithmetic, Error as SchemeError, Gate, KeyId, Parameters};
+pub use oxtorus_threads::{Cancel, Progress};
 
 pub use backend::Backend;
 pub use bits::Bits;
-pub use cancel::Cancel;
 pub use ciphertexts::{Ciphertexts, Keyed};
 pub use circuit::{Circuit, Goal, Interface, MappedCircuit, MemoryUse, Outputs, Plan, Port, Run};
 pub use encrypted::{Elements, Encrypted, Resident};
@@ -74,7 +72,6 @@ pub use gates::Operand;
 pub use key::{ClientKey, ServerKey};
 pub use lookup::Table;
 pub use memory::MemoryKey;
-pub use pace::Progress;
 pub use packing::Packable;
 pub use public_key::PublicKey;
 pub use small_ints::SmallInts;

@@ -11,31 +11,19 @@ use oxtorus_host::WATCHED_WAVES;
 use oxtorus_tfhe_cpu::Watch;
 
 use crate::processor::{Buffer, Marker, Prepared, Queue};
-use crate::{Cancel, Error, Result};
+use crate::{Cancel, Error, Progress, Result};
 
 /// The marked parts of its work that a device may still have before it when the host queues more.
 const PARTS_AHEAD: usize = 2;
 
-/// How far a run has come, in bootstraps of all its cycles and instances.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// Those that are finished.
-    pub done: u64,
-    /// All of them.
-    pub total: u64,
-}
-
-impl Progress {
-    /// Adds up what the devices of a run finish, and tells `report` each new sum.
-    pub(crate) fn tally(total: u64, report: impl FnMut(Self) + Send) -> impl Fn(u64) + Sync {
-        let shared = Mutex::new((0, report));
-        move |more| {
-            let (done, report) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
-            // A chunk that runs out of memory is done again.
-            *done = total.min(*done + more);
-            report(Self { done: *done, total });
-        }
+/// Adds up what the devices of a run finish, and tells `report` each new sum.
+pub(crate) fn tally(total: u64, report: impl FnMut(Progress) + Send) -> impl Fn(u64) + Sync {
+    let shared = Mutex::new((0, report));
+    move |more| {
+        let (done, report) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+        // A chunk that runs out of memory is done again.
+        *done = total.min(*done + more);
+        report(Progress::new(*done, total));
     }
 }
 
@@ -53,11 +41,11 @@ impl<'a> Watchers<'a> {
     }
 
     pub fn check(&self) -> Result<()> {
-        self.cancel.map_or(Ok(()), Cancel::check)
+        if self.cancel.is_some_and(Cancel::is_cancelled) { Err(Error::Cancelled) } else { Ok(()) }
     }
 
     pub fn watch(&self, after_piece: &'a dyn Fn(usize)) -> Watch<'a> {
-        Watch { stop: self.cancel.map_or(Watch::none().stop, |cancel| &cancel.0), after_piece }
+        Watch { stop: self.cancel.map_or(Watch::none().stop, Cancel::flag), after_piece }
     }
 }
 

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use oxtorus_tfhe_cpu::file::Encoding;
 use oxtorus_tfhe_cpu::{Batch, CompactBatch, PackingKey};
+use oxtorus_threads::concurrently;
 
 use crate::ciphertexts::Port;
-use crate::concurrent::concurrently;
 use crate::encrypted::{Data, Parts};
 use crate::evaluator::chunks;
 use crate::{

@@ -6,11 +6,10 @@ use std::collections::HashMap;
 use std::ops::{Deref, Range};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use oxtorus_host::{Gpu, GpuBatch, GpuKey, GpuPacker, GpuProgram, GpuStream, Options};
+use oxtorus_host::{GpuBatch, GpuKey, GpuPacker, GpuProgram, GpuStream};
 use oxtorus_tfhe_cpu::{Batch, CpuKey, CpuPacker, Gate, PackingKey, Program, Shape, Watch};
+use oxtorus_threads::concurrently;
 
-use crate::backend::Place;
-use crate::concurrent::concurrently;
 use crate::{Arithmetic, Backend, Error, Result, ServerKey};
 
 /// The CPU or one GPU, with a server key loaded.
@@ -32,29 +31,18 @@ enum LoadedKey {
 impl Processor {
     /// Loads `key` on each device of `backend`. There is at least one.
     pub fn open(key: &ServerKey, backend: &Backend) -> Result<Vec<Self>> {
-        let arithmetic = backend.arithmetic_for(key.parameters());
-        let &Backend { portable, memory_limit, .. } = backend;
-        let options = Options { portable, memory_limit, ..Options::default() };
         let with_key = |key| Self {
             key,
             idle: Mutex::default(),
             gates: Mutex::default(),
             packer: OnceLock::new(),
         };
-        let gpus: Result<Vec<_>, _> = match &backend.place {
-            Place::Cpu => {
-                let shape = key.parameters().ciphertext_shape();
-                let key = Arc::new(CpuKey::new(&key.0, arithmetic)?);
-                return Ok(vec![with_key(LoadedKey::Cpu(key, shape))]);
-            }
-            Place::Gpus(indices) => indices.iter().map(|&i| Gpu::open(i, options)).collect(),
-            Place::Emulated(count) => (0..*count).map(|_| Gpu::emulated(options)).collect(),
-        };
-        let gpus = gpus?;
-        if gpus.is_empty() {
-            return Err(Error::Gpu("expected at least one GPU in the list, found none".into()));
+        if backend.is_cpu() {
+            let shape = key.parameters().ciphertext_shape();
+            let key = CpuKey::new(&key.0, backend.arithmetic_for(key.parameters()))?;
+            return Ok(vec![with_key(LoadedKey::Cpu(Arc::new(key), shape))]);
         }
-        concurrently(gpus, |gpu| {
+        concurrently(backend.devices.open(false)?, |gpu| {
             let loaded = match backend.arithmetic {
                 Some(named) => GpuKey::new(&gpu, &key.0, named)?,
                 None => GpuKey::fastest(&gpu, &key.0)?,

@@ -25,12 +25,14 @@ use crate::key::KeyTag;
 use crate::{Bits, ClientKey, KeyId, Keyed, Parameters, Result, ServerKey};
 
 /// Reads a file into memory that is wiped afterwards, since it may be a secret key.
+#[doc(hidden)]
 pub fn read(path: impl AsRef<Path>) -> Result<impl AsRef<[u8]>> {
     let path = path.as_ref();
     crate::file::naming(path, || Ok(read_secret(path, |byte_order| byte_order <= 1)?))
 }
 
 /// Refuses a parameter set that is none of TFHEpp's.
+#[doc(hidden)]
 pub fn check_parameters(parameters: Parameters) -> Result<()> {
     Ok(format::check_parameters(&parameters)?)
 }
@@ -86,6 +88,7 @@ pub fn vector(bits: &Bits) -> Result<Vec<u8>> {
 }
 
 /// [`vector`] for more than memory holds: `parts` must give `length` ciphertexts in all.
+#[doc(hidden)]
 pub fn write_vector(
     mut output: impl Write,
     length: usize,

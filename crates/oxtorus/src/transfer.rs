@@ -5,8 +5,8 @@ use std::sync::{Mutex, PoisonError};
 use std::{hint, iter};
 
 use oxtorus_tfhe_cpu::Batch;
+use oxtorus_threads::concurrently;
 
-use crate::concurrent::concurrently;
 use crate::job::Job;
 use crate::pace::{Pacer, Watchers};
 use crate::processor::{Processor, Queue};
@@ -66,7 +66,7 @@ impl Transfer<'_> {
                     outcome => outcome?,
                 }
             }
-            Ok(None)
+            Ok::<_, Error>(None)
         })?;
         let mut rest = unfinished.into_iter().flatten().chain(iter::from_fn(next));
         rest.try_for_each(|chunk| self.compute_in_halves(&*self.device.lease()?, chunk))

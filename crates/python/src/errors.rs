@@ -59,15 +59,14 @@ impl From<oxtorus_rlwe::Error> for Failure {
     fn from(error: oxtorus_rlwe::Error) -> Self {
         use oxtorus_rlwe::Error::*;
         let message = with_python_names(error.to_string());
-        Self(match error.cause() {
+        let cause = if let InFile { error, .. } = &error { error } else { &error };
+        Self(match cause {
             File(error) => of_file(error, message),
             Seal(_) => FormatError::new_err(message),
-            Gpu(_) => GpuError::new_err(message),
-            GpuMemory(_) | Scheme(oxtorus::SchemeError::OutOfMemory { .. }) => {
-                OutOfMemoryError::new_err(message)
-            }
-            ParameterMismatch { .. } | KeyMismatch { .. } => KeyMismatchError::new_err(message),
-            OutOfLevels { .. } | NoiseExhausted { .. } | Undecryptable { .. } => {
+            Gpu(_) | ContextLost(_) => GpuError::new_err(message),
+            OutOfMemory(_) => OutOfMemoryError::new_err(message),
+            WrongParameters { .. } | WrongKey { .. } => KeyMismatchError::new_err(message),
+            OutOfLevels { .. } | TooNoisy { .. } | Undecryptable { .. } => {
                 NoiseError::new_err(message)
             }
             MissingRotationKey { step } => MissingKeyError::new_err(format!(

@@ -26,7 +26,6 @@ pub type Report<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 #[derive(Default)]
 pub struct Watch {
     pub cancel: oxtorus::Cancel,
-    pub cancel_rlwe: oxtorus_rlwe::Cancel,
     progress: Mutex<(u64, u64)>,
 }
 
@@ -80,7 +79,6 @@ fn wait_for(py: Python, report: Report, work: Box<dyn FnOnce(&Watch) + Send>) ->
         let tell = |()| report.map(|report| report.call1(progress)).transpose();
         if let Err(interrupt) = py.check_signals().and_then(tell) {
             watch.cancel.cancel();
-            watch.cancel_rlwe.cancel();
             ends_within(PATIENCE);
             return Err(interrupt);
         }

@@ -28,7 +28,7 @@ pub use op::{Embedding, Execute, Op};
 pub use parameters::bootstrapping::{
     BootstrapLayout, FOURIER_FACTORS, REDUCTION_LEVELS, SPARSE_WEIGHT,
 };
-pub use parameters::{Conventions, PRESETS, Parameters, ParametersLiteral, Scheme, Security};
+pub use parameters::{Conventions, ParameterLiteral, Parameters, Scheme, Security};
 pub use secret_key::{KeySource, SecretKey};
 pub use steps::Steps;
 

@@ -2,7 +2,7 @@
 
 use crate::parameters::{Chain, NARROW_PRIME_BITS, WIDE_PRIME_BITS, require};
 use crate::{
-    Error, Noise, NoiseModel, Parameters, ParametersLiteral, Result, Scheme, Security, ntt_primes,
+    Error, Noise, NoiseModel, ParameterLiteral, Parameters, Result, Scheme, Security, ntt_primes,
 };
 
 /// Fewer digits make keys smaller and faster, but take bits for special primes.
@@ -157,7 +157,7 @@ impl Needs {
         t: u64,
         special: usize,
         extra_bits: u32,
-    ) -> Option<ParametersLiteral> {
+    ) -> Option<ParameterLiteral> {
         let depth = self.depth as u32;
         let bits = (self.product_bits(degree, t) + extra_bits) * (depth + 1) + degree.ilog2();
         let widest = if t >> NARROW_PRIME_BITS == 0 { NARROW_PRIME_BITS } else { WIDE_PRIME_BITS };
@@ -173,7 +173,7 @@ impl Needs {
         t: u64,
         special: usize,
         extra_bits: u32,
-    ) -> Option<ParametersLiteral> {
+    ) -> Option<ParameterLiteral> {
         let bits = self.product_bits(degree, t) + extra_bits;
         let base_bits = bits + degree.ilog2();
         let mut chain = Chain::new(degree, base_bits.min(WIDE_PRIME_BITS), special, t);
@@ -182,7 +182,7 @@ impl Needs {
         Some(chain.finish(Scheme::Bgv, 1.0))
     }
 
-    fn ckks(&self, degree: usize, special: usize, extra_bits: u32) -> Option<ParametersLiteral> {
+    fn ckks(&self, degree: usize, special: usize, extra_bits: u32) -> Option<ParameterLiteral> {
         let bits = f64::from(self.precision + degree.ilog2() + ERROR_BITS + extra_bits);
         let mut chain = Chain::new(degree, NARROW_PRIME_BITS, special, 0);
         // A value may fill a quarter of the modulus, and primes may fall a little short.

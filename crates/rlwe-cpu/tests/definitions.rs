@@ -4,8 +4,8 @@ use num_bigint::BigInt;
 use num_integer::Integer;
 use oxtorus_random::{Purpose, Rng, SecretRng};
 use oxtorus_rlwe_cpu::{
-    Basis, Batch, Conventions, Cpu, Embedding, Execute, Form, KeySource, Op, Parameters,
-    ParametersLiteral, Scheme, SecretKey, Steps, ntt_primes, sampling,
+    Basis, Batch, Conventions, Cpu, Embedding, Execute, Form, KeySource, Op, ParameterLiteral,
+    Parameters, Scheme, SecretKey, Steps, ntt_primes, sampling,
 };
 
 const N: usize = 32;
@@ -27,18 +27,10 @@ fn cases() -> impl Iterator<Item = Case> {
         [Scheme::Bfv, Scheme::Bgv, Scheme::Ckks].map(|scheme| {
             let mut primes: Vec<_> = ntt_primes(1 << bits, N).take(4 + special).collect();
             primes.insert(1, ntt_primes(1 << 19, N).next().unwrap());
-            let (special_primes, levels) = (primes.split_off(5), Vec::new());
-            let plain_modulus = if scheme == Scheme::Ckks { 0 } else { T };
-            let literal = ParametersLiteral {
-                scheme,
-                degree: N,
-                primes,
-                special_primes,
-                levels,
-                plain_modulus,
-                scale: 1.0,
-                conventions,
-            };
+            let special_primes = primes.split_off(5);
+            let mut literal = ParameterLiteral::new(scheme, N, primes);
+            (literal.special_primes, literal.conventions) = (special_primes, conventions);
+            literal.plain_modulus = if scheme == Scheme::Ckks { 0 } else { T };
             let parameters = Parameters::insecure(literal).unwrap();
             Case { cpu: Cpu::new(&parameters), parameters, rng: SecretRng::insecure(bits) }
         })

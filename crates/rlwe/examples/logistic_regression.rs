@@ -120,12 +120,11 @@ pub fn train_encrypted(
 
     let client = ClientKey::generate(parameters)?;
     let megabytes = keys.memory_bytes(parameters)? / 1_000_000;
-    let key = client.server_key_with_progress(&keys, |done, all| {
-        eprint!(
-            "\r{done} of {all} keys, {megabytes} MB in all{}",
-            if done == all { "\n" } else { "" }
-        );
-    })?;
+    let key =
+        client.server_key_with_progress(&keys, |rlwe::Progress { done, total, .. }| {
+            let end = if done == total { "\n" } else { "" };
+            eprint!("\r{done} of {total} keys, {megabytes} MB in all{end}");
+        })?;
     let data = client.encrypt_at(&samples.concat(), DEPTH)?;
 
     let (server, start) = (Evaluator::new(&key, backend)?, Instant::now());

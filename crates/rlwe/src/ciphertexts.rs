@@ -72,8 +72,8 @@ impl<P: Place> Ciphertexts<P> {
     }
 
     /// The bytes that they take in memory.
-    pub fn memory_bytes(&self) -> usize {
-        self.cipher.buffer.shape().bytes()
+    pub fn memory_bytes(&self) -> u64 {
+        self.cipher.buffer.shape().bytes() as u64
     }
 
     /// BFV and BGV: how many times the public bound on the noise can still double. They decrypt
@@ -96,7 +96,7 @@ impl<P: Place> Ciphertexts<P> {
 
     pub(crate) fn check_range(&self, range: &Range<usize>) -> Result<()> {
         if range.is_empty() || range.end > self.len() {
-            return Err(Error::Range { len: self.len(), found: range.clone() });
+            return Err(Error::OutOfRange { start: range.start, end: range.end, len: self.len() });
         }
         Ok(())
     }

@@ -17,8 +17,8 @@ use crate::key_name::KeyName;
 use crate::plaintexts::{check_encoding, numbers};
 use crate::tag::Tag;
 use crate::{
-    Backend, Ciphertexts, Error, KeyId, Keys, Message, Number, Parameters, PublicKey, Result,
-    Scheme, ServerKey, Sharing, masks,
+    Backend, Ciphertexts, Error, KeyId, Keys, Message, Number, Parameters, Progress, PublicKey,
+    Result, Scheme, ServerKey, Sharing, masks,
 };
 
 /// Noise that has wrapped around is all but uniform, so among N coefficients it leaves almost no
@@ -73,14 +73,14 @@ impl ClientKey {
 
     /// A new server key with these keys.
     pub fn server_key_with(&self, keys: &Keys) -> Result<ServerKey> {
-        self.server_key_with_progress(keys, |_, _| {})
+        self.server_key_with_progress(keys, |_| {})
     }
 
-    /// [`Self::server_key_with`], where `progress` hears how many keys are done and how many there are.
+    /// [`Self::server_key_with`], which calls `report` after each key.
     pub fn server_key_with_progress(
         &self,
         keys: &Keys,
-        mut progress: impl FnMut(usize, usize),
+        mut report: impl FnMut(Progress),
     ) -> Result<ServerKey> {
         let (names, maker) = (Vec::from_iter(keys.names(self.parameters())?), self.key_maker());
         let mut keys = BTreeMap::new();
@@ -89,7 +89,7 @@ impl ClientKey {
                 in_pool(|| group.par_iter().map(|&name| maker.key(name)).collect::<Vec<_>>());
             for (&name, key) in group.iter().zip(made) {
                 keys.insert(name, key?);
-                progress(keys.len(), names.len());
+                report(Progress::new(keys.len() as u64, names.len() as u64));
             }
         }
         Ok(ServerKey { tag: self.tag.clone(), keys })

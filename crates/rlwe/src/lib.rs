@@ -18,12 +18,11 @@
 //! # Ok::<(), oxtorus_rlwe::Error>(())
 //! ```
 //!
-//! The GPU needs the feature `cuda` or `cuda-dlopen`.
+//! The GPU needs the feature `cuda` or `cuda-dlopen`, and takes degrees from 2048. Every
+//! [`Backend`] gives the same ciphertexts, word for word.
 
 mod arithmetic;
-mod backend;
 pub mod bootstrap;
-mod cancel;
 mod ciphertexts;
 mod client_key;
 mod engine;
@@ -53,13 +52,12 @@ pub mod tenseal;
 
 pub use num_complex::Complex64;
 pub use oxtorus_container::{KeyId, SchemeError};
-pub use oxtorus_rlwe_cpu::{
-    Conventions, Needs, PRESETS, Parameters, ParametersLiteral, Scheme, Security,
-};
+pub use oxtorus_driver::Backend;
+pub use oxtorus_rlwe_cpu::{Conventions, Needs, ParameterLiteral, Parameters, Scheme, Security};
+#[doc(hidden)]
 pub use oxtorus_rlwe_host::KernelTime;
+pub use oxtorus_threads::{Cancel, Progress};
 
-pub use backend::Backend;
-pub use cancel::Cancel;
 pub use ciphertexts::Ciphertexts;
 pub use client_key::ClientKey;
 pub use error::{Error, Result};

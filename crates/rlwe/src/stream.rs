@@ -5,20 +5,14 @@ use std::fmt;
 use oxtorus_rlwe_host::Stopwatch;
 
 use crate::arithmetic::{Cipher, State};
-use crate::engine::{Download, Inputs, Worker};
+use crate::engine::{Download, Worker};
 use crate::tag::Tag;
-use crate::{Ciphertexts, Device, KernelTime, Plaintexts, Result, Stream};
+use crate::{Ciphertexts, Device, KernelTime, Result, Stream};
 
 impl Stream {
     /// Copies ciphertexts to the device.
     pub fn upload(&self, x: &Ciphertexts) -> Result<Ciphertexts<Device>> {
         self.call(&x.tag, &x.cipher, |_, held| Ok(held.clone()))
-    }
-
-    /// Copies plaintexts to the device, which a call would otherwise do each time.
-    pub fn upload_plaintexts(&self, plaintexts: &Plaintexts) -> Result<Plaintexts<Device>> {
-        let plain = plaintexts.plain_for(self.parameters())?;
-        Ok(Plaintexts::new(self.parameters(), plain.map_buffers(&|it| self.own_worker().hold(it))?))
     }
 
     /// Starts to copy ciphertexts to the host.
@@ -41,6 +35,7 @@ impl Stream {
     ///
     /// Each launch is waited for, which adds some microseconds to it. The first use of a kernel
     /// includes its compilation.
+    #[doc(hidden)]
     pub fn time_kernels<T>(
         &self,
         work: impl FnOnce(&Self) -> Result<T>,
@@ -67,11 +62,6 @@ impl Pending {
     /// Blocks until the ciphertexts are in host memory.
     pub fn wait(self) -> Result<Ciphertexts> {
         Ok(Ciphertexts::new(&self.tag, Cipher { buffer: self.download.wait()?, label: self.state }))
-    }
-
-    /// Whether [`Self::wait`] would return at once.
-    pub fn is_ready(&self) -> Result<bool> {
-        self.download.is_ready()
     }
 }
 

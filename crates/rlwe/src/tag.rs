@@ -30,11 +30,11 @@ impl Tag {
     pub fn join(&self, other: &Self) -> Result<Self> {
         let expected = self.parameters.clone();
         if expected != other.parameters {
-            return Err(Error::ParameterMismatch { expected, found: other.parameters.clone() });
+            return Err(Error::WrongParameters { expected, found: other.parameters.clone() });
         }
         match self.key.zip(other.key) {
             Some((expected, found)) if expected != found => {
-                Err(Error::KeyMismatch { expected, found })
+                Err(Error::WrongKey { expected, found })
             }
             _ => Ok(Self {
                 parameters: expected,

@@ -3,9 +3,8 @@
 use prost::Message as _;
 use zeroize::Zeroizing;
 
-use crate::error::SealError;
 use crate::key_name::KeyName;
-use crate::seal::Codec;
+use crate::seal::{Codec, SealError};
 use crate::{
     Backend, Ciphertexts, ClientKey, Error, Evaluator, Keys, Number, Parameters, Plaintexts,
     PublicKey, Result, Scheme, ServerKey,
@@ -198,7 +197,7 @@ impl Context {
         let (mut chunks, mut expanded) = (Vec::new(), 0);
         for stored in &stored.ciphertexts {
             let chunk = self.codec.read_ciphertext(&stored[..])?;
-            expanded += chunk.memory_bytes() as u128;
+            expanded += u128::from(chunk.memory_bytes());
             oxtorus_container::check_expansion(bytes.len() as u128, expanded)?;
             chunks.push(chunk);
         }

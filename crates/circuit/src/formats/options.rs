@@ -67,6 +67,7 @@ impl ReadOptions {
     }
 
     /// The further Verilog files.
+    #[doc(hidden)]
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.sources.iter().map(PathBuf::as_path)
     }

@@ -1,15 +1,20 @@
 //! `params`, `inspect` and `selftest` for BFV, BGV and CKKS.
 
-use oxtorus_rlwe::{ClientKey, Keys, PRESETS, Parameters};
+use oxtorus_rlwe::{ClientKey, Keys, Parameters};
 
 use crate::harness::Folder;
 
 #[test]
 fn params_lists_the_sets() {
     let folder = Folder::new();
-    assert!(PRESETS.iter().all(|name| folder.run("params --rlwe").success().contains(name)));
+    assert!(
+        Parameters::PRESETS.iter().all(|name| folder.run("params --rlwe").success().contains(name))
+    );
     assert!(folder.run("params").success().contains("ckks-65536"));
-    assert_eq!(folder.run("params --rlwe --json").json().as_array().unwrap().len(), PRESETS.len());
+    assert_eq!(
+        folder.run("params --rlwe --json").json().as_array().unwrap().len(),
+        Parameters::PRESETS.len()
+    );
     let set = folder.run("params bfv-seal-8192 --json").json();
     assert_eq!((&set["modulus_bits"], &set["primes"][0]), (&218.into(), &"8796092858369".into()));
     assert!(folder.run("params bfv-additive").success().contains("modulo 65537"));

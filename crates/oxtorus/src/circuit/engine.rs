@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use oxtorus_circuit::map::HEAVIEST_WIRE;
 use oxtorus_tfhe_cpu::{Batch, GATE_TABLE, LazyBatch, ProgramBuilder, Slot, Sum};
+use oxtorus_threads::concurrently;
 
 use super::Plan;
-use crate::concurrent::concurrently;
 use crate::evaluator::chunks;
 use crate::memory::{Banks, PACKED_STATE, Ring};
 use crate::pace::{Pacer, Watchers};

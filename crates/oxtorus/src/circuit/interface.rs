@@ -11,7 +11,7 @@ use super::Port;
 use super::fields::{self, invalid, read_list, read_text, write_text};
 use super::start::INITIAL_PREFIX;
 use crate::Result;
-use crate::file::naming;
+use crate::file::{Draft, naming};
 
 /// The most bits in the ports of one direction. Their widths take no room in a file.
 const MOST_PORT_BITS: usize = 1 << 24;
@@ -24,7 +24,12 @@ pub struct Interface {
 }
 
 impl Interface {
-    /// Reads a file that holds [`Self::to_bytes`].
+    /// Writes a file atomically. It replaces any file at `path` except a key.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Draft::create(path)?.finish(&self.to_bytes()?)
+    }
+
+    /// Reads a file, after checking all of it.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         naming(path, || Self::from_header(&fields::load(path, Kind::Interface)?))

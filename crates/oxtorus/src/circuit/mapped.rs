@@ -53,6 +53,7 @@ impl Circuit {
     }
 
     /// Whether it came from a compiled file whose mappings serve this set, and has not changed since.
+    #[doc(hidden)]
     pub fn is_compiled_for(&self, parameters: Parameters) -> bool {
         self.stored.as_ref().is_some_and(|stored| stored.limits == limits(parameters))
     }

@@ -60,6 +60,7 @@ impl Circuit {
     }
 
     /// Whether [`Self::map_with_memories`] would find any.
+    #[doc(hidden)]
     pub fn has_memories(&self, parameters: Parameters) -> bool {
         self.choice(parameters, true).is_ok_and(|choice| !choice.forms.is_empty())
     }

@@ -99,6 +99,7 @@ impl Circuit {
 
     /// Reads a file exactly as release 0.1.0 did, faults included. It is for resuming that release's
     /// checkpoints: see [`EvaluationOptions::would_resume`](crate::EvaluationOptions::would_resume).
+    #[doc(hidden)]
     pub fn load_legacy(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self::from_forms(vec![Netlist::load_as_released(path)?]))
     }

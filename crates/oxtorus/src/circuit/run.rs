@@ -8,7 +8,7 @@ use super::{Circuit, Outputs, Plan, Port, PortWords, Request, check_cycles, port
 use crate::encrypted::{Data, Header};
 use crate::key::KeyTag;
 use crate::memory::PACKED_STATE;
-use crate::pace::Watchers;
+use crate::pace::{Watchers, tally};
 use crate::{Bits, Cancel, Error, Progress, Resident, Result, Stream};
 
 impl Plan {
@@ -177,7 +177,7 @@ impl<'a, T> Run<'a, T> {
 
         let cycles = if flip_flops > 0 { self.cycles } else { 1 };
         let total = mapped.bootstraps_in(instances, cycles, self.state.is_none());
-        let progress = self.progress.map(|report| Progress::tally(total, report));
+        let progress = self.progress.map(|report| tally(total, report));
         let progress = progress.as_ref().map(|report| report as _);
         let watchers = Watchers { cancel: self.cancel.as_ref(), progress };
         let is_started = self.state.is_none();

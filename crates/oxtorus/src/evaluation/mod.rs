@@ -55,6 +55,7 @@ pub struct EvaluationOptions {
 
 impl EvaluationOptions {
     /// Whether the checkpoint exists, and is of this circuit on these inputs.
+    #[doc(hidden)]
     pub fn would_resume(&self, circuit: &Circuit, inputs: &[Reader]) -> bool {
         let cycles_done = || {
             let state = Reader::open_checkpoint(self.checkpoint.as_ref().filter(|p| p.is_file())?);
@@ -167,6 +168,7 @@ impl<'a> Evaluation<'a> {
     }
 
     /// Each file that has ports which feed no input, with their names.
+    #[doc(hidden)]
     pub fn unused_ports(&self) -> &[(PathBuf, Vec<String>)] {
         &self.wiring.unused
     }
@@ -235,7 +237,7 @@ impl<'a> Evaluation<'a> {
             trace: options.trace,
             cancel: options.cancel,
             report: self.report,
-            progress: Progress { done: 0, total },
+            progress: Progress::new(0, total),
         };
         if let Some(checkpoint) = &checkpoint {
             let every = options.checkpoint_every.map(usize::from);

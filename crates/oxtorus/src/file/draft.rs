@@ -31,6 +31,7 @@ impl Draft {
     }
 
     /// Standard output, which gets each byte at once.
+    #[doc(hidden)]
     pub fn stdout() -> Self {
         Self { name: "standard output".into(), sink: Sink::Stdout(io::stdout()) }
     }

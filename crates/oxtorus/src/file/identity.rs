@@ -12,6 +12,7 @@ use crate::file::naming;
 use crate::{Error, Result};
 
 /// Whether two paths mean one regular file, through any links, or would once it is created.
+#[doc(hidden)]
 pub fn is_same(first: impl AsRef<Path>, second: impl AsRef<Path>) -> bool {
     let paths = [first.as_ref(), second.as_ref()];
     match paths.map(|path| path.exists()) {

@@ -18,6 +18,7 @@ impl Key {
     /// No file changes before all are on the disk. The paths never hold old keys beside new ones,
     /// even after a kill or with two callers at once: the old files after the first are removed, and
     /// then the new ones appear in order. So list the client key first, as it can make the others.
+    #[doc(hidden)]
     pub fn save_together(keys: &[(&Path, &Key)], replace: bool) -> Result<()> {
         let drafts = keys.iter().map(|&(path, key)| naming(path, || key.draft(path)));
         let drafts = drafts.collect::<Result<Vec<_>>>()?;

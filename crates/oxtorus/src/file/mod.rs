@@ -21,7 +21,9 @@ mod summary;
 mod writer;
 
 pub use oxtorus_container::{DEFAULT_EXPANSION_LIMIT, set_expansion_limit};
-pub use oxtorus_tfhe_cpu::file::{Encoding, FileError, Kind, MAGIC, VERSION};
+#[doc(hidden)]
+pub use oxtorus_tfhe_cpu::file::MAGIC;
+pub use oxtorus_tfhe_cpu::file::{Encoding, FileError, Kind, VERSION};
 
 pub use self::any_key::Key;
 pub use self::checkpoint::Checkpoint;

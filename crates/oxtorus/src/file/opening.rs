@@ -8,6 +8,7 @@ use oxtorus_tfhe_cpu::file::{Source, Verified};
 use crate::{Error, Result};
 
 /// A text file as UTF-8, decoded as circuits are: from UTF-8, UTF-16 or Latin-1.
+#[doc(hidden)]
 pub fn text(bytes: impl BufRead) -> io::Result<impl Read> {
     oxtorus_circuit::decoded(bytes)
 }

@@ -70,6 +70,7 @@ impl Reader {
     }
 
     /// The ports that are [held](Self::held), and then those of the summary.
+    #[doc(hidden)]
     pub fn all_ports(&self) -> impl Iterator<Item = &Port> {
         self.held.iter().flat_map(Ciphertexts::ports).chain(&self.summary.ports)
     }

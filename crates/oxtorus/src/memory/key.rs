@@ -4,9 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use oxtorus_tfhe_cpu::memory::{self as scheme, MemoryParameters, RingNoise};
+use oxtorus_threads::concurrently;
 
 use super::device::{RingDevice, Rings};
-use crate::concurrent::concurrently;
 use crate::key::KeyTag;
 use crate::params::Security;
 use crate::{ClientKey, Error, Evaluator, KeyId, Parameters, Result};

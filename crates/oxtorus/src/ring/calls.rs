@@ -93,7 +93,7 @@ impl RingStream<'_> {
         self.check(ciphertexts)?;
         let spectra = self.with_ring(|ring| ring.transform(&ciphertexts.buffer))?.into();
         let Resident { key, label: noise, .. } = *ciphertexts;
-        Ok(Selectors { key, spectra, range: 0..ciphertexts.count(), noise })
+        Ok(Selectors { key, spectra, range: 0..ciphertexts.len(), noise })
     }
 
     /// Each ciphertext if its selector is 1, and else zeros. A lone selector serves all.
@@ -114,7 +114,7 @@ impl RingStream<'_> {
         zero: &Resident<Trlwe>,
     ) -> Result<Resident<Trlwe>> {
         [one, zero].into_iter().try_for_each(|values| self.check(values))?;
-        check_length(one.count(), zero.count())?;
+        check_length(one.len(), zero.len())?;
         self.choose(selectors, one, 0, Some(zero))
     }
 
@@ -137,19 +137,19 @@ impl RingStream<'_> {
     /// Every ciphertext times X^`power`.
     pub fn rotate(&self, values: &Resident<Trlwe>, power: isize) -> Result<Resident<Trlwe>> {
         self.check(values)?;
-        let all = (0..values.count()).map(|index| turned(&values.buffer, index, power));
+        let all = (0..values.len()).map(|index| turned(&values.buffer, index, power));
         self.call(values.label, |ring| ring.gather(all))
     }
 
     /// The sums, which XOR the bits.
     pub fn xor(&self, a: &Resident<Trlwe>, b: &Resident<Trlwe>) -> Result<Resident<Trlwe>> {
         [a, b].into_iter().try_for_each(|values| self.check(values))?;
-        check_length(a.count(), b.count())?;
+        check_length(a.len(), b.len())?;
         let sum = |index| RingSum {
             terms: [a, b].map(|x| turned(&x.buffer, index, 0)).into(),
             constant: 0,
         };
-        let sums = Vec::from_iter((0..a.count()).map(sum));
+        let sums = Vec::from_iter((0..a.len()).map(sum));
         self.call(a.label.plus_correlated(b.label), |ring| ring.sum(&sums))
     }
 
@@ -161,7 +161,7 @@ impl RingStream<'_> {
         let (mut all, mut noise) = (Vec::new(), Variance::default());
         for (values, index) in picks {
             self.check(values)?;
-            check_range(&(index..index.saturating_add(1)), values.count())?;
+            check_range(&(index..index.saturating_add(1)), values.len())?;
             all.push(turned(&values.buffer, index, 0));
             noise = noise.max(values.label);
         }
@@ -181,7 +181,7 @@ impl RingStream<'_> {
 
     /// Bootstraps bits of the gates into the first `width` coefficients of each ciphertext. The
     /// other coefficients are 0.
-    pub fn pack(&self, bits: &Resident<Bits>, width: usize) -> Result<Resident<Trlwe>> {
+    pub fn to_trlwe(&self, bits: &Resident<Bits>, width: usize) -> Result<Resident<Trlwe>> {
         self.check_bits(bits)?;
         check_width(width)?;
         if !bits.len().is_multiple_of(width) {
@@ -194,7 +194,7 @@ impl RingStream<'_> {
     pub fn refresh(&self, values: &Resident<Trlwe>, width: usize) -> Result<Resident<Trlwe>> {
         self.check(values)?;
         check_width(width)?;
-        self.bootstrap(values.count(), width, |ring, piece| {
+        self.bootstrap(values.len(), width, |ring, piece| {
             let bit = |bit: usize| turned(&values.buffer, bit / width, -((bit % width) as isize));
             ring.key_switch(&ring.extract(&Vec::from_iter(piece.map(bit)))?)
         })
@@ -211,7 +211,7 @@ impl RingStream<'_> {
         let of = |index| {
             coefficients.clone().map(move |at| turned(&values.buffer, index, -(at as isize)))
         };
-        let all = Vec::from_iter((0..values.count()).flat_map(of));
+        let all = Vec::from_iter((0..values.len()).flat_map(of));
         self.call(values.label, |ring| ring.extract(&all))
     }
 
@@ -241,7 +241,7 @@ impl RingStream<'_> {
     ) -> Result<Resident<Trlwe>> {
         self.stream.evaluator.key.check(&selectors.key)?;
         let stride = usize::from(selectors.len() != 1);
-        check_length(one.count() * stride, selectors.len() * stride)?;
+        check_length(one.len() * stride, selectors.len() * stride)?;
         let (formulas, before) =
             (self.noise()?, zero.map_or(one.label, |zero| zero.label.max(one.label)));
         let noise = before.plus(selectors.noise).plus(Variance::gaussian(2.0 * formulas.fresh));
@@ -253,7 +253,7 @@ impl RingStream<'_> {
                 one: turned(&one.buffer, index, power),
                 zero: zero.map_or_else(|| ring.zero(), |zero| turned(&zero.buffer, index, 0)),
             };
-            ring.select_salted((0..one.count()).map(select).collect(), salt)
+            ring.select_salted((0..one.len()).map(select).collect(), salt)
         })
     }
 

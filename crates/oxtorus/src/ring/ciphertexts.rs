@@ -69,8 +69,13 @@ macro_rules! ring_type {
 
         impl Resident<$type> {
             /// The number of ciphertexts.
-            pub fn count(&self) -> usize {
+            pub fn len(&self) -> usize {
                 self.buffer.len() / $rows
+            }
+
+            /// Whether there are none.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
             }
         }
     };

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use oxtorus_circuit::map::memory::Layout;
 use oxtorus_tfhe_cpu::memory::DEGREE;
+use oxtorus_threads::concurrently;
 
 use super::calls::{RingStream, enter};
-use crate::concurrent::concurrently;
 use crate::evaluator::chunks;
 use crate::memory::{Graph, Poly, Steer, public_rows, read};
 use crate::{Bits, Error, Evaluator, Resident, Result};
@@ -39,11 +39,11 @@ pub struct WideTable {
 
 impl WideTable {
     /// The most input bits.
-    pub const MOST_INPUTS: usize = 16;
+    pub const MAX_INPUTS: usize = 16;
 
     /// `bit(x, i)` is bit i of the result for x. A table takes 16 to 32 bytes for each of its bits.
     pub fn new(inputs: usize, outputs: usize, bit: impl Fn(usize, usize) -> bool) -> Result<Self> {
-        if !(1..=Self::MOST_INPUTS).contains(&inputs) || !(1..=u32::MAX as usize).contains(&outputs)
+        if !(1..=Self::MAX_INPUTS).contains(&inputs) || !(1..=u32::MAX as usize).contains(&outputs)
         {
             return Err(Error::TableShape { inputs, outputs });
         }

@@ -8,7 +8,7 @@ use super::arguments::{Call, Many, ManyResident, Once, OnceResident, Operand, Re
 use super::{Arguments, Function, Results};
 use crate::circuit::{PortWords, Request};
 use crate::key::KeyTag;
-use crate::pace::Watchers;
+use crate::pace::{Watchers, tally};
 use crate::plans::Plans;
 use crate::{Cancel, Error, Evaluator, Plan, Progress, Result, Stream, Wires};
 
@@ -105,9 +105,7 @@ impl<Input: Wires, Output: Results> Compiled<Input, Output> {
         let plan = self.plan(instances)?;
         let total = plan.mapped().bootstraps_in(instances, 1, true);
         let progress = self.progress.as_deref().map(|report| {
-            Progress::tally(total, |step| {
-                report.lock().unwrap_or_else(PoisonError::into_inner)(step)
-            })
+            tally(total, |step| report.lock().unwrap_or_else(PoisonError::into_inner)(step))
         });
         let progress = progress.as_ref().map(|report| report as _);
         let watchers = Watchers { cancel: self.cancel.as_ref(), progress };

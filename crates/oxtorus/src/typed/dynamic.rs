@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::circuit::{PortWords, Request};
 use crate::encrypted::Data;
-use crate::pace::Watchers;
+use crate::pace::{Watchers, tally};
 use crate::plans::{Mappings, Plans};
 use crate::{Bits, Cancel, Circuit, Error, Evaluator, Plan, Port, Progress, Result};
 
@@ -99,7 +99,7 @@ impl DynCompiled {
         let instances = instances.unwrap_or(1);
 
         let plan = self.plan(instances)?;
-        let progress = Progress::tally(plan.mapped().bootstraps_in(instances, 1, true), report);
+        let progress = tally(plan.mapped().bootstraps_in(instances, 1, true), report);
         let watchers = Watchers { cancel: self.cancel.as_ref(), progress: Some(&progress) };
         let results = results.to_vec();
         let request = Request { feeds, results, is_started: false, instances, cycles: 1, watchers };

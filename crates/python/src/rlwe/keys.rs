@@ -52,7 +52,7 @@ fn decrypt_as<T: Number>(
 
 stored_class!(
     oxtorus_rlwe::ClientKey,
-    save_overwriting,
+    save_over,
     impl RlweClientKey {
         #[new]
         fn new(py: Python, parameters: &RlweParameters) -> Result<Self> {
@@ -72,8 +72,7 @@ stored_class!(
         fn server_key(&self, keys: &RlweKeys, report: &Bound<PyAny>) -> Result<RlweServerKey> {
             let (key, keys) = (self.0.clone(), keys.0.clone());
             watched(report.py(), Some(report), move |watch| {
-                let tell = |done, total| watch.tell(done as u64, total as u64);
-                Ok(key.server_key_with_progress(&keys, tell)?.into())
+                Ok(key.server_key_with_progress(&keys, watch.reporter())?.into())
             })
         }
 
@@ -115,7 +114,7 @@ stored_class!(
 
 stored_class!(
     oxtorus_rlwe::PublicKey,
-    save_overwriting,
+    save_over,
     impl RlwePublicKey {
         fn about(&self) -> (Option<String>, RlweParameters) {
             (self.0.id().map(|id| id.to_string()), RlweParameters(self.0.parameters().clone()))
@@ -130,7 +129,7 @@ stored_class!(
 
 stored_class!(
     oxtorus_rlwe::ServerKey,
-    save_overwriting,
+    save_over,
     impl RlweServerKey {
         /// The keys of all parts, of which there may be none.
         #[new]

@@ -156,6 +156,6 @@ impl Stream {
         work: impl FnOnce(&oxtorus_rlwe::Stream) -> Result<Held> + Send + 'static,
     ) -> Result<Resident> {
         let stream = self.0.clone();
-        watched(py, None, move |watch| work(&stream.cancelled_by(&watch.cancel_rlwe)).map(Resident))
+        watched(py, None, move |watch| work(&stream.cancelled_by(&watch.cancel)).map(Resident))
     }
 }

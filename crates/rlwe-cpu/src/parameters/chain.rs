@@ -1,7 +1,7 @@
 //! Picks primes, level by level.
 
 use super::literal::{NARROW_PRIME_BITS, log_product};
-use super::{Conventions, ParametersLiteral, Scheme};
+use super::{Conventions, ParameterLiteral, Scheme};
 use crate::math::primes::{is_prime, ntt_primes};
 
 /// How far in bits a group of primes may fall short of its size, or exceed it.
@@ -108,9 +108,9 @@ impl Chain {
         })
     }
 
-    pub fn finish(self, scheme: Scheme, scale: f64) -> ParametersLiteral {
+    pub fn finish(self, scheme: Scheme, scale: f64) -> ParameterLiteral {
         let middle = self.traded.len();
-        ParametersLiteral {
+        ParameterLiteral {
             scheme,
             degree: self.degree,
             primes: self.traded.into_iter().rev().chain(self.main).collect(),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::literal::{NARROW_PRIME_BITS, has_transform, log_product, require};
-use super::{Conventions, ParametersLiteral, Scheme, Security};
+use super::{Conventions, ParameterLiteral, Scheme, Security};
 use crate::{Basis, Form, Result, Shape};
 
 /// A checked parameter set. It is cheap to clone.
@@ -12,7 +12,7 @@ use crate::{Basis, Form, Result, Shape};
 pub struct Parameters(Arc<Checked>);
 
 struct Checked {
-    literal: ParametersLiteral,
+    literal: ParameterLiteral,
     moduli: Vec<u64>,
     scales: Vec<f64>,
     word_bytes: usize,
@@ -22,7 +22,7 @@ struct Checked {
 impl Parameters {
     /// Checks a custom set. It must be within the security table of 2024, or with SEAL's
     /// conventions that of 2018.
-    pub fn new(literal: ParametersLiteral) -> Result<Self> {
+    pub fn new(literal: ParameterLiteral) -> Result<Self> {
         let parameters = Self::insecure(literal)?;
         let degree = parameters.degree();
         let mut limit = Security::Guidelines2024.limit(degree);
@@ -36,7 +36,7 @@ impl Parameters {
     }
 
     /// [`Self::new`] without the check of security, for tests.
-    pub fn insecure(literal: ParametersLiteral) -> Result<Self> {
+    pub fn insecure(literal: ParameterLiteral) -> Result<Self> {
         let literal = literal.checked()?;
         let moduli = [&literal.primes[..], &literal.special_primes].concat();
         let all_bits = moduli.iter().fold(literal.plain_modulus, |bits, prime| bits | prime);
@@ -61,7 +61,7 @@ impl Parameters {
     }
 
     /// The set as plain data, with its levels spelled out.
-    pub fn literal(&self) -> &ParametersLiteral {
+    pub fn literal(&self) -> &ParameterLiteral {
         &self.0.literal
     }
 

@@ -48,6 +48,7 @@ impl fmt::Display for Scheme {
 
 /// Whose rounding a set follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Conventions {
     /// Digits and remainders are centred, which adds the least noise.
     Centred,
@@ -55,9 +56,11 @@ pub enum Conventions {
     Seal,
 }
 
-/// A parameter set before it is checked. See [`Parameters::new`](crate::Parameters::new).
+/// A parameter set before [`Parameters::new`](crate::Parameters::new) checks it. Start from
+/// [`Self::new`] or from another set's [`literal`](crate::Parameters::literal), and set its fields.
 #[derive(Clone, Debug, PartialEq)]
-pub struct ParametersLiteral {
+#[non_exhaustive]
+pub struct ParameterLiteral {
     /// The scheme.
     pub scheme: Scheme,
     /// N, a power of two up to 65536.
@@ -77,7 +80,22 @@ pub struct ParametersLiteral {
     pub conventions: Conventions,
 }
 
-impl ParametersLiteral {
+impl ParameterLiteral {
+    /// A set with centred conventions and no special primes. It still needs its plain modulus, or for
+    /// CKKS its scale.
+    pub fn new(scheme: Scheme, degree: usize, primes: Vec<u64>) -> Self {
+        Self {
+            scheme,
+            degree,
+            primes,
+            special_primes: Vec::new(),
+            levels: Vec::new(),
+            plain_modulus: 0,
+            scale: 1.0,
+            conventions: Conventions::Centred,
+        }
+    }
+
     /// Checks all but security, and spells out the levels.
     pub(super) fn checked(mut self) -> Result<Self> {
         let degree = self.degree;

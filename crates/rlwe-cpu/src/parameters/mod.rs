@@ -7,7 +7,6 @@ mod security;
 
 pub(crate) use chain::Chain;
 pub use checked::Parameters;
-pub use literal::{Conventions, ParametersLiteral, Scheme};
+pub use literal::{Conventions, ParameterLiteral, Scheme};
 pub(crate) use literal::{NARROW_PRIME_BITS, WIDE_PRIME_BITS, log_product, require};
-pub use presets::PRESETS;
 pub use security::Security;

@@ -1,23 +1,8 @@
 //! Named parameter sets, and sets in SEAL's terms.
 
 use super::literal::{MOST_PRIMES, WIDE_PRIME_BITS, require};
-use super::{Chain, Conventions, Parameters, ParametersLiteral, Scheme, bootstrapping};
+use super::{Chain, Conventions, ParameterLiteral, Parameters, Scheme, bootstrapping};
 use crate::{Error, Result, ntt_primes};
-
-/// The names that [`Parameters::preset`] knows.
-pub const PRESETS: [&str; 11] = [
-    "bfv-additive",
-    "bfv-seal-8192",
-    "bfv-seal-16384",
-    "bfv-seal-32768",
-    "bgv-seal-8192",
-    "bgv-seal-16384",
-    "bgv-seal-32768",
-    "ckks-seal-8192",
-    "ckks-seal-16384",
-    "ckks-seal-32768",
-    "ckks-65536",
-];
 
 /// N, a plain modulus, and SEAL's default primes 2^b + 1 − 2N·c as each b with its values of c.
 type SealDefault = (usize, u64, [(u32, &'static [u64]); 2]);
@@ -33,6 +18,21 @@ const SEAL_DEFAULTS: [SealDefault; 3] = [
 ];
 
 impl Parameters {
+    /// The names that [`Self::preset`] knows.
+    pub const PRESETS: &[&str] = &[
+        "bfv-additive",
+        "bfv-seal-8192",
+        "bfv-seal-16384",
+        "bfv-seal-32768",
+        "bgv-seal-8192",
+        "bgv-seal-16384",
+        "bgv-seal-32768",
+        "ckks-seal-8192",
+        "ckks-seal-16384",
+        "ckks-seal-32768",
+        "ckks-65536",
+    ];
+
     /// A named set.
     ///
     /// | Name | Set |
@@ -46,7 +46,8 @@ impl Parameters {
             "ckks-65536" => ckks_65536(),
             _ => seal_default(name),
         };
-        let unknown = || Error::UnknownPreset { found: name.into(), known: PRESETS.join(", ") };
+        let unknown =
+            || Error::UnknownPreset { found: name.into(), known: Self::PRESETS.join(", ") };
         Self::new(literal.ok_or_else(unknown)?)
     }
 
@@ -83,11 +84,11 @@ impl Parameters {
                 .map(|()| found.unwrap_or(0))
         };
         let primes = prime_bits.iter().enumerate().map(prime).collect::<Result<_>>()?;
-        Self::new(ParametersLiteral::seal(scheme, degree, primes, plain_modulus))
+        Self::new(ParameterLiteral::seal(scheme, degree, primes, plain_modulus))
     }
 }
 
-impl ParametersLiteral {
+impl ParameterLiteral {
     /// SEAL's parameters, which list the special prime last and have no scale. The scale is the
     /// size of the second prime, or less where that would leave level 0 under three bits.
     #[doc(hidden)]
@@ -103,7 +104,7 @@ impl ParametersLiteral {
     }
 }
 
-fn seal_default(name: &str) -> Option<ParametersLiteral> {
+fn seal_default(name: &str) -> Option<ParameterLiteral> {
     let (scheme, degree) = name.split_once("-seal-")?;
     let (degree, plain_modulus, groups) =
         SEAL_DEFAULTS.into_iter().find(|set| set.0.to_string() == degree)?;
@@ -116,16 +117,16 @@ fn seal_default(name: &str) -> Option<ParametersLiteral> {
     let primes = groups.into_iter().flat_map(|(bits, multiples)| {
         multiples.iter().map(move |multiple| (1 << bits) + 1 - 2 * degree as u64 * multiple)
     });
-    Some(ParametersLiteral::seal(scheme, degree, primes.collect(), plain_modulus))
+    Some(ParameterLiteral::seal(scheme, degree, primes.collect(), plain_modulus))
 }
 
-fn additive() -> Option<ParametersLiteral> {
+fn additive() -> Option<ParameterLiteral> {
     let mut chain = Chain::new(2048, 53, 0, 65537);
     chain.add_level(53.0)?;
     Some(chain.finish(Scheme::Bfv, 1.0))
 }
 
-fn ckks_65536() -> Option<ParametersLiteral> {
+fn ckks_65536() -> Option<ParameterLiteral> {
     let mut chain = bootstrapping::chain(1 << 16, 14, 12)?;
     // What the security table has left makes one more level for fresh ciphertexts.
     chain.add_main_level(2, 29.5)?;

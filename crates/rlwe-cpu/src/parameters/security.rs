@@ -33,6 +33,7 @@ impl Security {
     }
 
     /// The most bits that the product of all primes may have at this degree.
+    #[doc(hidden)]
     pub fn limit(self, degree: usize) -> u32 {
         let (_, new, old) = LIMITS.into_iter().find(|row| row.0 == degree).unwrap_or_default();
         match self {

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 
 use oxtorus_random::{Purpose, SecretRng, SecretSeed};
 use oxtorus_rlwe_cpu::{
-    Basis, Batch, Conventions, Cpu, Execute, Form, Op, Parameters, ParametersLiteral, Scheme,
-    Shape, ntt_primes,
+    Basis, Batch, Conventions, Cpu, Execute, Form, Op, ParameterLiteral, Parameters, Scheme, Shape,
+    ntt_primes,
 };
 use oxtorus_rlwe_host::{Gpu, GpuContext, GpuStream};
 use rand::{RngExt, SeedableRng};
@@ -40,19 +40,10 @@ impl Recipe {
             _ => ([batching, batching, batching, 2, 1 << 16][choice() as usize % 5], 1.0),
         };
         let special_primes = primes.split_off(self.primes);
-        let Self { scheme, degree, conventions, .. } = self;
-        let levels = Vec::new();
-        Parameters::insecure(ParametersLiteral {
-            scheme,
-            degree,
-            primes,
-            special_primes,
-            levels,
-            plain_modulus,
-            scale,
-            conventions,
-        })
-        .unwrap()
+        let mut literal = ParameterLiteral::new(self.scheme, self.degree, primes);
+        (literal.special_primes, literal.conventions) = (special_primes, self.conventions);
+        (literal.plain_modulus, literal.scale) = (plain_modulus, scale);
+        Parameters::insecure(literal).unwrap()
     }
 }
 

@@ -93,7 +93,7 @@ impl State {
 
     pub fn check_noise(self, parameters: &Parameters) -> Result<()> {
         let spent = self.budget(parameters).filter(|&budget| budget <= 0.0);
-        spent.map_or(Ok(()), |budget| Err(Error::NoiseExhausted { missing_bits: -budget }))
+        spent.map_or(Ok(()), |budget| Err(Error::TooNoisy { missing_bits: -budget }))
     }
 
     pub fn check_scale(self, parameters: &Parameters) -> Result<Self> {

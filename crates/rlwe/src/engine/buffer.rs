@@ -43,7 +43,7 @@ impl Buffer {
         match self {
             Self::Host(batch) => Ok(batch),
             Self::Secret(batch) => Ok(batch),
-            Self::Gpu(_) => Err(Error::OtherDevice),
+            Self::Gpu(_) => Err(Error::WrongDevice),
         }
     }
 
@@ -84,13 +84,6 @@ impl Download {
             Self::Started { pending, is_secret } => Ok(Buffer::on_host(pending.wait()?, is_secret)),
         }
     }
-
-    pub fn is_ready(&self) -> Result<bool> {
-        match self {
-            Self::Arrived(_) => Ok(true),
-            Self::Started { pending, .. } => Ok(pending.is_ready()?),
-        }
-    }
 }
 
 /// A batch, and what holds for all of its elements.
@@ -112,7 +105,7 @@ pub trait Inputs: Sized + Sync {
         let mut lens = lens.filter(|&len| len != 1);
         let expected = lens.next().unwrap_or(1);
         let other = lens.find(|&len| len != expected);
-        other.map_or(Ok(expected), |found| Err(Error::LengthMismatch { expected, found }))
+        other.map_or(Ok(expected), |found| Err(Error::WrongLength { expected, found }))
     }
 }
 

@@ -1,9 +1,9 @@
 //! Work on a batch in host memory: shared among the devices, and moved in chunks.
 
 use std::ops::Range;
-use std::{panic, thread};
 
 use oxtorus_rlwe_cpu::Form;
+use oxtorus_threads::concurrently;
 
 use super::buffer::{Buffer, Download, Inputs, Labelled};
 use super::devices::Devices;
@@ -34,13 +34,7 @@ impl Devices {
         let share = |device: usize| {
             self.run_share(device, device * size..len.min((device + 1) * size), inputs, work)
         };
-        let shares: Result<Vec<_>> = thread::scope(|scope| {
-            let others = (1..len.div_ceil(size)).map(|device| scope.spawn(move || share(device)));
-            let others = others.collect::<Vec<_>>().into_iter().map(|thread| thread.join());
-            let others = others.map(|it| it.unwrap_or_else(|cause| panic::resume_unwind(cause)));
-            [share(0)].into_iter().chain(others).collect()
-        });
-        join(&shares?.concat())
+        join(&concurrently(0..len.div_ceil(size), share)?.concat())
     }
 
     /// Two queues take turns, so that transfers overlap work. Chunks shrink until they fit.
@@ -63,7 +57,7 @@ impl Devices {
             chunks.extend(under_way.take().map(finish).transpose()?);
             match started {
                 Ok(downloads) => (under_way, share.start) = (Some(downloads), chunk.end),
-                Err(Error::GpuMemory(_)) if size > 1 || !was_alone => size = size.div_ceil(2),
+                Err(Error::OutOfMemory(_)) if size > 1 || !was_alone => size = size.div_ceil(2),
                 Err(error) => return Err(error),
             }
             workers.reverse();

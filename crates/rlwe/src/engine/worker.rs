@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use oxtorus_rlwe_cpu::{Batch, Cpu, Execute, Op};
-use oxtorus_rlwe_host::{self as host, GpuBatch, GpuStream, Stopwatch};
+use oxtorus_rlwe_host::{GpuBatch, GpuStream, Stopwatch};
 
 use super::buffer::{Buffer, Download};
 use crate::key_name::KeyName;
@@ -163,14 +163,14 @@ impl Worker {
 
     pub fn free_memory(&self) -> Result<Option<usize>> {
         let Queue::Gpu(stream) = &self.queue else { return Ok(None) };
-        Ok(Some(stream.context().gpu().free_memory().map_err(host::Error::from)?))
+        Ok(Some(stream.context().gpu().free_memory()?))
     }
 }
 
 fn on_gpu<'a>(stream: &GpuStream, buffers: &[&'a Buffer]) -> Result<Vec<&'a GpuBatch>> {
     let own = |buffer: &&'a Buffer| match buffer {
         Buffer::Gpu(batch) if batch.gpu().is(stream.context().gpu()) => Ok(&**batch),
-        _ => Err(Error::OtherDevice),
+        _ => Err(Error::WrongDevice),
     };
     buffers.iter().map(own).collect()
 }

@@ -11,7 +11,7 @@ use super::words::stored_bytes;
 use crate::arithmetic::{MOST_POLYNOMIALS, State, check_state};
 use crate::key_name::KeyName;
 use crate::tag::Tag;
-use crate::{Conventions, Error, Parameters, ParametersLiteral, Result, Scheme};
+use crate::{Conventions, Error, ParameterLiteral, Parameters, Result, Scheme};
 
 const SCHEMES: [Scheme; 3] = [Scheme::Bfv, Scheme::Bgv, Scheme::Ckks];
 const CONVENTIONS: [Conventions; 2] = [Conventions::Centred, Conventions::Seal];
@@ -138,7 +138,7 @@ pub fn invalid(message: impl Into<String>) -> Error {
     FileError::Invalid(message.into()).into()
 }
 
-fn write_parameters(fields: &mut Vec<u8>, literal: &ParametersLiteral) {
+fn write_parameters(fields: &mut Vec<u8>, literal: &ParameterLiteral) {
     fields.extend([code_of(&SCHEMES, literal.scheme), code_of(&CONVENTIONS, literal.conventions)]);
     write_count(fields, literal.degree);
     fields.extend(literal.plain_modulus.to_le_bytes());
@@ -153,16 +153,15 @@ fn write_parameters(fields: &mut Vec<u8>, literal: &ParametersLiteral) {
 }
 
 fn read_parameters(fields: &mut Fields) -> Result<Parameters> {
-    let literal = ParametersLiteral {
-        scheme: fields.choice("the scheme", &SCHEMES)?,
-        conventions: fields.choice("the conventions", &CONVENTIONS)?,
-        degree: fields.count()?,
-        plain_modulus: fields.u64()?,
-        scale: fields.f64()?,
-        primes: list(fields, |fields| Ok(fields.u64()?))?,
-        special_primes: list(fields, |fields| Ok(fields.u64()?))?,
-        levels: list(fields, |fields| Ok(fields.count()?..fields.count()?))?,
-    };
+    let scheme = fields.choice("the scheme", &SCHEMES)?;
+    let conventions = fields.choice("the conventions", &CONVENTIONS)?;
+    let mut literal = ParameterLiteral::new(scheme, fields.count()?, Vec::new());
+    literal.conventions = conventions;
+    literal.plain_modulus = fields.u64()?;
+    literal.scale = fields.f64()?;
+    literal.primes = list(fields, |fields| Ok(fields.u64()?))?;
+    literal.special_primes = list(fields, |fields| Ok(fields.u64()?))?;
+    literal.levels = list(fields, |fields| Ok(fields.count()?..fields.count()?))?;
     Ok(Parameters::insecure(literal).map_err(FileError::from)?)
 }
 

@@ -14,7 +14,9 @@ use super::words;
 use crate::key_name::KeyName;
 use crate::server_key::Key;
 use crate::tag::Tag;
-use crate::{Backend, ClientKey, Evaluator, KeyId, Keys, Parameters, PublicKey, Result, ServerKey};
+use crate::{
+    Backend, ClientKey, Evaluator, KeyId, Keys, Parameters, Progress, PublicKey, Result, ServerKey,
+};
 
 persistent!(key ClientKey);
 persistent!(key ServerKey);
@@ -81,20 +83,20 @@ impl Persist for PublicKey {
 
 impl ClientKey {
     /// Makes a server key straight into a new file, with one of its keys in memory at a time.
-    /// `progress` hears how many keys are done and how many there are.
+    /// It calls `report` after each.
     pub fn save_server_key(
         &self,
         keys: &Keys,
         path: impl AsRef<Path>,
-        mut progress: impl FnMut(usize, usize),
+        mut report: impl FnMut(Progress),
     ) -> Result<()> {
         let (names, maker) = (keys.names(self.parameters())?, self.key_maker());
         let header = header_of(ServerKey::KIND, &self.tag, names.iter().map(|&name| (name, true)));
         store(path.as_ref(), ServerKey::KIND, false, |file| {
             let mut output = header.start(file)?;
-            for (number, &name) in names.iter().enumerate() {
+            for (done, &name) in (1..).zip(&names) {
                 write_key(&mut output, self.parameters(), &maker.key(name)?)?;
-                progress(number + 1, names.len());
+                report(Progress::new(done, names.len() as u64));
             }
             Ok(output.finish().map(drop)?)
         })

@@ -57,7 +57,7 @@ macro_rules! persistent {
 
         impl $type {
             /// [`Self::save`], over whatever is at `path`.
-            pub fn save_overwriting(&self, path: impl AsRef<Path>) -> Result<()> {
+            pub fn save_over(&self, path: impl AsRef<Path>) -> Result<()> {
                 self.store(path.as_ref(), true)
             }
         }

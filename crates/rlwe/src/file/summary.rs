@@ -47,15 +47,19 @@ pub struct KeysSummary {
     pub memory_bytes: u64,
 }
 
-/// The ciphertexts in a file. See the methods of [`Ciphertexts`](crate::Ciphertexts).
+/// The ciphertexts in a file.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each is the method of that name")]
 pub struct CiphertextsSummary {
+    /// How many there are.
     pub len: usize,
+    /// Their level.
     pub level: usize,
+    /// The scale of CKKS, and otherwise 1.
     pub scale: f64,
+    /// The polynomials in each.
     pub polynomials: usize,
+    /// See [`Ciphertexts::noise_budget`](crate::Ciphertexts::noise_budget).
     pub noise_budget: Option<f64>,
     /// Whether their masks are stored as seeds.
     pub is_seeded: bool,
@@ -67,8 +71,7 @@ impl Summary {
         naming(path.as_ref(), || Self::read(Source::open(path.as_ref())?))
     }
 
-    /// [`Self::load`] for a file that is open already.
-    pub fn read(input: impl Read + Seek) -> Result<Self> {
+    fn read(input: impl Read + Seek) -> Result<Self> {
         let (header, input) = Header::open(input, None)?;
         let (kind, length) = (header.kind(), input.file_length());
         let (parameters, key_id) = (header.tag.parameters, header.tag.key);

@@ -7,8 +7,8 @@ use std::io::{self, Read};
 use oxtorus_container::check_expansion;
 use zeroize::Zeroizing;
 
+use super::SealError;
 use super::format::{Compression, Format, HEADER_BYTES};
-use crate::error::SealError;
 use crate::{Error, Result};
 
 pub fn malformed(message: impl Display) -> Error {

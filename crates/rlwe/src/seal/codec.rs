@@ -9,7 +9,7 @@ use super::body::{Body, malformed};
 use super::format::{Compression, Format};
 use super::kinds::{Kind, MOST_PRIMES};
 use super::object::read_object;
-use crate::{Error, Parameters, ParametersLiteral, Result, Scheme};
+use crate::{Error, ParameterLiteral, Parameters, Result, Scheme};
 
 /// SEAL numbers them from 1.
 const SCHEMES: [Scheme; 3] = [Scheme::Bfv, Scheme::Ckks, Scheme::Bgv];
@@ -116,7 +116,7 @@ impl Codec {
     }
 }
 
-fn read_parameters(body: &mut Body) -> Result<ParametersLiteral> {
+fn read_parameters(body: &mut Body) -> Result<ParameterLiteral> {
     let (code, degree, count) = (body.u8()?, body.u64()?, body.u64()?);
     let scheme = SCHEMES.get(usize::from(code).wrapping_sub(1));
     let scheme = scheme
@@ -124,7 +124,7 @@ fn read_parameters(body: &mut Body) -> Result<ParametersLiteral> {
     let primes =
         (0..count.min(MOST_PRIMES)).map(|_| body.nested(Body::u64)).collect::<Result<_>>()?;
     let degree = degree.try_into().unwrap_or(usize::MAX);
-    Ok(ParametersLiteral::seal(*scheme, degree, primes, body.nested(Body::u64)?))
+    Ok(ParameterLiteral::seal(*scheme, degree, primes, body.nested(Body::u64)?))
 }
 
 impl fmt::Debug for Codec {

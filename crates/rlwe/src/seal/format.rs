@@ -5,7 +5,7 @@ use std::io::Write;
 use flate2::write::ZlibEncoder;
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
-use crate::error::SealError;
+use super::SealError;
 
 pub const HEADER_BYTES: usize = 16;
 /// The magic number, and the length of the header.

@@ -7,6 +7,7 @@
 
 mod body;
 mod codec;
+mod error;
 mod format;
 mod kinds;
 mod object;
@@ -15,7 +16,7 @@ mod seed;
 mod seeded;
 mod write;
 
-pub use crate::error::SealError;
 pub use codec::Codec;
+pub use error::SealError;
 pub use format::Compression;
 pub use seeded::Seeded;

@@ -8,11 +8,11 @@ use oxtorus_container::FileError;
 use ruzstd::decoding::StreamingDecoder;
 use zeroize::Zeroizing;
 
+use super::SealError;
 use super::body::{Body, damaged, malformed};
 use super::format::{Compression, Format, HEADER_BYTES};
 use super::kinds::{Kind, TELLING_BYTES};
 use crate::Result;
-use crate::error::SealError;
 
 /// A whole window of Zstandard is inflated before its first byte can be checked. This is the most
 /// that RFC 8878 asks of a decoder.

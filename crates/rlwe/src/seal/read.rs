@@ -6,13 +6,13 @@ use std::io::Read;
 use oxtorus_rlwe_cpu::{Basis, Batch, Form, Op, SecretKey, Shape};
 use zeroize::Zeroizing;
 
+use super::SealError;
 use super::body::{Body, expect, malformed};
 use super::codec::{Codec, Id};
 use super::kinds::Kind;
 use super::object::read_object;
 use super::seed::{Generator, Seed};
 use crate::arithmetic::{Cipher, Content, MOST_POLYNOMIALS, Plain, State, check_state};
-use crate::error::SealError;
 use crate::key_name::KeyName;
 use crate::server_key::Key;
 use crate::tag::Tag;

@@ -197,7 +197,7 @@ fn keys_are_named_stored_and_counted() {
         refused!(lacking.bootstrap(&x, &plan), Error::MissingKey { .. })
             .contains("Keys::bootstrapping")
     );
-    refused!(lacking.bootstrap(&x, &ring(128, 2).1), Error::ParameterMismatch { .. });
+    refused!(lacking.bootstrap(&x, &ring(128, 2).1), Error::WrongParameters { .. });
     refused!(Bootstrapper::new(&small(Scheme::Ckks, 20)), Error::Argument { .. });
     for slots in [0, 1, 3, 64] {
         refused!(plan.clone().slots(slots), Error::Argument { .. });
@@ -206,10 +206,10 @@ fn keys_are_named_stored_and_counted() {
 
     let (folder, mut heard) = (tempfile::tempdir().unwrap(), [Vec::new(), Vec::new()]);
     let path = folder.path().join("server.key");
-    client.save_server_key(&keys, &path, |done, all| heard[0].push((done, all))).unwrap();
+    client.save_server_key(&keys, &path, |it| heard[0].push((it.done, it.total))).unwrap();
     let other =
-        client.server_key_with_progress(&keys, |done, all| heard[1].push((done, all))).unwrap();
-    let all = heard[0].len();
+        client.server_key_with_progress(&keys, |it| heard[1].push((it.done, it.total))).unwrap();
+    let all = heard[0].len() as u64;
     assert!(heard.iter().all(|it| it.iter().copied().eq((1..=all).map(|done| (done, all)))));
     let summary = Summary::load(&path).unwrap();
     assert!(

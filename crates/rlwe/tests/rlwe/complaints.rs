@@ -103,7 +103,7 @@ fn key_sizes_are_known_beforehand_and_keys_stream() {
     let usage = on_one_thread(|| {
         client.server_key().unwrap();
         counted(|| {
-            client.save_server_key(&keys, &path, |done, all| progress.push((done, all))).unwrap()
+            client.save_server_key(&keys, &path, |it| progress.push((it.done, it.total))).unwrap()
         })
     });
     assert!(usage.peak < memory as isize / 2, "{} of {memory} bytes at once", usage.peak);
@@ -124,8 +124,7 @@ fn keys_of_over_four_gibibytes_stream() {
     assert!(keys.memory_bytes(&parameters).unwrap() > 4 << 30);
     let (client, path) =
         (ClientKey::generate(&parameters).unwrap(), folder.path().join("server.key"));
-    let usage =
-        on_one_thread(|| counted(|| client.save_server_key(&keys, &path, |_, _| {}).unwrap()));
+    let usage = on_one_thread(|| counted(|| client.save_server_key(&keys, &path, |_| {}).unwrap()));
     assert!(usage.peak < 512 << 20);
     assert_eq!(Summary::load(&path).unwrap().length, keys.file_bytes(&parameters).unwrap());
 }
@@ -157,7 +156,7 @@ fn squaring_or_doubling_gives_an_error_before_a_wrong_answer() {
                 }
                 value = if squares { value * value } else { 2 * value } % t;
             };
-            refused!(last, Error::NoiseExhausted { .. });
+            refused!(last, Error::TooNoisy { .. });
             assert!(steps >= 3, "{parameters} gave up after {steps}");
             // The manual calls go on, and then it is decryption that refuses.
             x = (0..200).fold(x, |x, _| server.manual().add(&x, &x).unwrap());

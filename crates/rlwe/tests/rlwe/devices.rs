@@ -41,8 +41,8 @@ fn gpus_match_the_cpu(backend: &Backend) {
 
         let [first, second, other] = [1, 1, 0].map(|device| gpus.stream_on(device).unwrap());
         let resident = first.upload(&x).unwrap();
-        refused!(other.negate(&resident), Error::OtherDevice);
-        refused!(cpu.stream().unwrap().download(&resident), Error::OtherDevice);
+        refused!(other.negate(&resident), Error::WrongDevice);
+        refused!(cpu.stream().unwrap().download(&resident), Error::WrongDevice);
         refused!(gpus.stream_on(2), Error::NoSuchDevice { count: 2, found: 2 });
         drop((gpus, first));
         let [front, back] = [0..1, 1..3].map(|range| second.slice(&resident, range).unwrap());
@@ -72,9 +72,9 @@ fn memory_is_bounded_and_returns(backend: Backend, products: usize) {
     let client = ClientKey::generate(&parameters(Scheme::Ckks)).unwrap();
     let key = client.server_key().unwrap();
     let x = client.encrypt(&vec![1.0; 40 * 1024]).unwrap();
-    let server = Evaluator::new(&key, &backend.memory_limit(x.memory_bytes())).unwrap();
+    let server = Evaluator::new(&key, &backend.memory_limit(x.memory_bytes() as usize)).unwrap();
     let stream = server.stream().unwrap();
-    refused!(stream.upload(&x), Error::GpuMemory(_));
+    refused!(stream.upload(&x), Error::OutOfMemory(_));
     let on_cpu = Evaluator::new(&key, &Backend::cpu()).unwrap();
     assert!(server.add(&x, &x).unwrap() == on_cpu.add(&x, &x).unwrap());
 

@@ -52,7 +52,7 @@ pub fn check_set(folder: &Path) {
     assert_eq!((summary.kind, summary.keys.unwrap().rotations), (Kind::RlweServerKey, vec![1]));
     assert!(summary.length < key.memory_bytes() * 6 / 10, "keys are seeded");
     assert!(
-        x.to_bytes().unwrap().len() < x.memory_bytes() * 7 / 10,
+        (x.to_bytes().unwrap().len() as u64) < x.memory_bytes() * 7 / 10,
         "fresh ciphertexts are seeded"
     );
 }
@@ -75,14 +75,11 @@ fn keys_are_never_replaced_by_accident() {
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path).unwrap()) & 0o777, 0o600);
     refused!(client.server_key().unwrap().save(&path), Error::File(FileError::Exists));
-    refused!(
-        client.save_server_key(&Keys::new(), &path, |_, _| {}),
-        Error::File(FileError::Exists)
-    );
+    refused!(client.save_server_key(&Keys::new(), &path, |_| {}), Error::File(FileError::Exists));
     refused!(client.encrypt(&[1]).unwrap().save(&path), Error::File(FileError::HoldsKey));
     refused!(Writer::create(&path, 1), Error::File(FileError::HoldsKey));
     assert_eq!(ClientKey::load(&path).unwrap().id(), client.id());
-    client.public_key().unwrap().save_overwriting(&path).unwrap();
+    client.public_key().unwrap().save_over(&path).unwrap();
     let message = refused!(ClientKey::load(&path), Error::File(FileError::Kind { .. }));
     assert!(message.starts_with(path.to_str().unwrap()), "{message}");
 }

@@ -93,7 +93,7 @@ fn polynomials_modulo_t_are_exact() {
         let apply = |it: Result<_, _>| server.apply_polynomial(&client.encrypt(&x)?, &it?);
         refused!(apply(Polynomial::new(&[1.0, 0.5])), Error::Value { index: 1, .. });
         refused!(apply(Polynomial::chebyshev(&[1, 2], -1.0..=1.0)), Error::Argument { .. });
-        refused!(apply(Polynomial::new(&[1; 300])), Error::NoiseExhausted { .. });
+        refused!(apply(Polynomial::new(&[1; 300])), Error::TooNoisy { .. });
     }
 }
 

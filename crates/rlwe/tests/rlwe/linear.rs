@@ -105,7 +105,7 @@ fn bad_matrices_are_refused() {
     refused!(MatrixProduct::new(&bfv, 0), Error::Argument { .. });
 
     let matrix = Matrix::dense(&ckks, [2, 40], &[1; 80]).unwrap();
-    refused!(Keys::new().matrix(&matrix).steps(&bfv), Error::ParameterMismatch { .. });
+    refused!(Keys::new().matrix(&matrix).steps(&bfv), Error::WrongParameters { .. });
     let (client, server) = pair(&ckks, &Keys::new());
     let apply =
         |len, level| server.apply_matrix(&client.encrypt_at(&vec![1; len], level)?, &matrix);
@@ -182,7 +182,7 @@ fn sums_over_slots_take_the_keys_that_a_rehearsal_finds() {
         let rehearsal = |server: &Evaluator| run(server, stand_in.insert(server.encrypt(&a)?));
         let (client, server) =
             pair(&parameters, &Keys::new().used_by(&parameters, rehearsal).unwrap());
-        refused!(client.decrypt::<f64>(&stand_in.unwrap()), Error::KeyMismatch { .. });
+        refused!(client.decrypt::<f64>(&stand_in.unwrap()), Error::WrongKey { .. });
 
         let [inner, window, swapped] = run(&server, &client.encrypt(&a).unwrap()).unwrap();
         check(&client, &inner, &vec![times(&a, &b)[0]; parameters.slots()]);
@@ -193,7 +193,7 @@ fn sums_over_slots_take_the_keys_that_a_rehearsal_finds() {
         let too_deep = |server: &Evaluator| server.power(&server.encrypt(&[1])?, 1 << 9);
         refused!(
             Keys::new().used_by(&parameters, too_deep),
-            Error::OutOfLevels { .. } | Error::NoiseExhausted { .. }
+            Error::OutOfLevels { .. } | Error::TooNoisy { .. }
         );
     }
 }

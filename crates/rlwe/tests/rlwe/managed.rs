@@ -2,7 +2,7 @@
 
 use oxtorus_rlwe::{
     Backend, Cancel, Ciphertexts, ClientKey, Complex64, Error, Evaluator, Keys, Needs, Number,
-    Operand, PRESETS, Parameters, Plaintexts, Result, Scheme, SchemeError, Security, Sharing,
+    Operand, Parameters, Plaintexts, Result, Scheme, SchemeError, Security, Sharing,
 };
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
@@ -125,7 +125,7 @@ fn random_program<S: Slots>(parameters: &Parameters, slots: &S, seed: u64) {
         };
         match result {
             Ok(z) if slots.check(&client, &z, &expected) => pool.push((z, expected)),
-            Ok(_) | Err(Error::NoiseExhausted { .. } | Error::OutOfLevels { .. }) => {}
+            Ok(_) | Err(Error::TooNoisy { .. } | Error::OutOfLevels { .. }) => {}
             Err(error) => panic!("{parameters}: {error}"),
         }
     }
@@ -224,7 +224,7 @@ fn every_depth_that_fits_the_table_has_parameters() {
         let refusal = Needs::new(scheme, 100).parameters().unwrap_err();
         assert!(matches!(refusal, SchemeError::InvalidParameters { .. }));
     }
-    for name in PRESETS {
+    for &name in Parameters::PRESETS {
         let security = Parameters::preset(name).unwrap().security();
         assert_eq!(security == Security::Standard2018, name.contains("seal"), "{name}");
     }
@@ -284,9 +284,9 @@ fn batches_broadcast_split_and_sum() {
 
         let [front, back] = [0..2, 2..5].map(|range| x.slice(range).unwrap());
         assert!(Ciphertexts::concat(&[&front, &back]).unwrap() == x);
-        refused!(server.add(&front, &back), Error::LengthMismatch { expected: 2, found: 3 });
-        refused!(x.slice(3..6), Error::Range { .. });
-        refused!(x.slice(3..3), Error::Range { .. });
+        refused!(server.add(&front, &back), Error::WrongLength { expected: 2, found: 3 });
+        refused!(x.slice(3..6), Error::OutOfRange { .. });
+        refused!(x.slice(3..3), Error::OutOfRange { .. });
         refused!(
             Ciphertexts::concat(&[&x, &server.manual().square(&x).unwrap()]),
             Error::Argument { .. } | Error::ScaleMismatch { .. }
@@ -306,14 +306,14 @@ fn what_does_not_belong_is_refused() {
     refused!(server.add(&x, &server.prepare(&[1], 0).unwrap()), Error::Argument { .. });
     refused!(server.lower(&x, 99), Error::NoSuchLevel { .. });
     let stranger = ClientKey::generate(client.parameters()).unwrap();
-    refused!(stranger.decrypt::<u64>(&x), Error::KeyMismatch { .. });
-    refused!(server.add(&x, &stranger.encrypt(&[1]).unwrap()), Error::KeyMismatch { .. });
+    refused!(stranger.decrypt::<u64>(&x), Error::WrongKey { .. });
+    refused!(server.add(&x, &stranger.encrypt(&[1]).unwrap()), Error::WrongKey { .. });
     let cancel = Cancel::new();
     cancel.cancel();
     refused!(server.cancelled_by(&cancel).square(&x), Error::Cancelled);
 
     let (client, server) = pair(&small(Scheme::Ckks, 1), &Keys::new());
-    refused!(server.negate(&x), Error::ParameterMismatch { .. });
+    refused!(server.negate(&x), Error::WrongParameters { .. });
     for value in [f64::NAN, f64::INFINITY, 1e300] {
         refused!(client.encrypt(&[value]), Error::Value { .. });
     }
@@ -361,5 +361,5 @@ fn a_seed_fixes_the_secret_and_nothing_else() {
         [1, 1, 2].map(|seed| ClientKey::from_seed(&parameters, [seed; 32]).unwrap());
     assert!(first.id() == again.id() && first.id() != other.id());
     assert!(first.encrypt(&[1]).unwrap() != again.encrypt(&[1]).unwrap());
-    refused!(first.on(&Backend::gpus([])), Error::Argument { .. });
+    refused!(first.on(&Backend::gpus([])), Error::Gpu(_));
 }

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use oxtorus_rlwe::seal::Codec;
-use oxtorus_rlwe::{Backend, ClientKey, Evaluator, Keys, PRESETS, Parameters};
+use oxtorus_rlwe::{Backend, ClientKey, Evaluator, Keys, Parameters};
 
 use crate::memory::on_one_thread;
 use crate::peer::Peer;
@@ -72,6 +72,6 @@ fn race(preset: &str) -> usize {
 #[test]
 #[ignore = "needs the Python package tenseal, and takes a minute"]
 fn one_core_is_as_fast_as_seal() {
-    let presets = PRESETS.into_iter().filter(|name| name.contains("-seal-"));
+    let presets = Parameters::PRESETS.iter().copied().filter(|name| name.contains("-seal-"));
     assert_eq!(on_one_thread(|| presets.map(race).sum::<usize>()), 0);
 }

@@ -1,6 +1,6 @@
 use oxtorus_rlwe::{
-    Backend, ClientKey, Complex64, Conventions, Evaluator, Keys, Needs, Parameters,
-    ParametersLiteral, Scheme,
+    Backend, ClientKey, Complex64, Conventions, Error, Evaluator, Keys, Needs, ParameterLiteral,
+    Parameters, Scheme,
 };
 use oxtorus_rlwe_cpu::ntt_primes;
 use rand::{RngExt, SeedableRng};
@@ -13,11 +13,16 @@ pub const EXACT: [Scheme; 2] = [Scheme::Bfv, Scheme::Bgv];
 macro_rules! refused {
     ($result:expr, $pattern:pat) => {{
         let error = $result.map(drop).expect_err("it must be refused");
-        assert!(matches!(error.cause(), $pattern), "{error:?}");
+        assert!(matches!($crate::support::cause(&error), $pattern), "{error:?}");
         error.to_string()
     }};
 }
 pub(crate) use refused;
+
+/// The error without the name of a file around it.
+pub fn cause(error: &Error) -> &Error {
+    if let Error::InFile { error, .. } = error { error } else { error }
+}
 
 pub fn rng(seed: u64) -> ChaCha8Rng {
     ChaCha8Rng::seed_from_u64(seed)
@@ -33,7 +38,7 @@ pub fn like_seal(scheme: Scheme, degree: usize, bits: &[u32]) -> Parameters {
     let prime = |(index, &bits): (usize, &u32)| ntt_primes(1 << bits, degree).nth(index).unwrap();
     let t = if scheme == Scheme::Ckks { 0 } else { 65537 };
     let literal =
-        ParametersLiteral::seal(scheme, degree, bits.iter().enumerate().map(prime).collect(), t);
+        ParameterLiteral::seal(scheme, degree, bits.iter().enumerate().map(prime).collect(), t);
     assert_eq!(literal.conventions, Conventions::Seal);
     Parameters::insecure(literal).unwrap()
 }

@@ -21,7 +21,7 @@ pub use self::lines::Description;
 use self::workspace::Workspace;
 use crate::shell::{Run, cargo, root, target};
 
-const LIBRARIES: [&str; 2] = ["oxtorus", "oxtorus_ctru_prime"];
+const LIBRARIES: [&str; 3] = ["oxtorus", "oxtorus_ctru_prime", "oxtorus_rlwe"];
 
 /// Hidden items are read too, since one that was released may leave the docs but not the library.
 const RUSTDOC_FLAGS: &str = "-Zunstable-options --output-format json --document-hidden-items";

@@ -211,7 +211,7 @@ impl Bench {
         if self.params.is_empty() {
             return Ok(Parameters::PRESETS.iter().map(|&(_, set)| set).collect());
         }
-        let (vectors, kem) = (oxtorus_rlwe::PRESETS.join(", "), ctru::SETS.join(", "));
+        let (vectors, kem) = (oxtorus_rlwe::Parameters::PRESETS.join(", "), ctru::SETS.join(", "));
         let unknown = |error| {
             Failure::Input(format!("{error}; for BFV, BGV and CKKS, {vectors}; for the KEM, {kem}"))
         };

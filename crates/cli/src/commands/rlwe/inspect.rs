@@ -14,10 +14,10 @@ use crate::text::columns;
 /// not be read again.
 pub fn summary(path: &Path) -> Result<Option<Summary>> {
     let is_foreign = |error: &Error| {
-        matches!(error.cause(), Error::File(FileError::Magic { .. } | FileError::Kind { .. }))
+        matches!(error, Error::File(FileError::Magic { .. } | FileError::Kind { .. }))
     };
     match path.is_file().then(|| Summary::load(path)).transpose() {
-        Err(error) if is_foreign(&error) => Ok(None),
+        Err(Error::InFile { error, .. }) if is_foreign(&error) => Ok(None),
         summary => Ok(summary?),
     }
 }

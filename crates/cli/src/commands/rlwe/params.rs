@@ -1,4 +1,4 @@
-use oxtorus_rlwe::{Keys, PRESETS, Parameters, Scheme, Security};
+use oxtorus_rlwe::{Keys, Parameters, Scheme, Security};
 use serde::Serialize;
 
 use crate::failure::Result;
@@ -29,7 +29,7 @@ pub struct Description {
 }
 
 pub fn presets() -> Result<Vec<Parameters>> {
-    PRESETS
+    Parameters::PRESETS
         .iter()
         .map(|name| Ok(Parameters::preset(name).map_err(oxtorus_rlwe::Error::from)?))
         .collect()
@@ -37,7 +37,8 @@ pub fn presets() -> Result<Vec<Parameters>> {
 
 /// The name of a preset, or else a description.
 pub fn name(set: &Parameters) -> String {
-    let preset = PRESETS.iter().find(|name| Parameters::preset(name).as_ref() == Ok(set));
+    let preset =
+        Parameters::PRESETS.iter().find(|name| Parameters::preset(name).as_ref() == Ok(set));
     preset.map_or_else(|| set.to_string(), |&name| name.into())
 }
 

@@ -72,6 +72,9 @@ fn an_interface_has_the_ports_and_no_logic() {
     let [first, second] = [1, 2].map(|seed| started(seed).interface().to_bytes().unwrap());
     assert_eq!(first, second);
     let interface = Interface::from_bytes(&first).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    interface.save(folder.path().join("ports")).unwrap();
+    assert_eq!(Interface::load(folder.path().join("ports")).unwrap(), interface);
     let ports =
         interface.inputs().iter().map(|port| (port.name(), port.width(), port.word_width()));
     assert!(ports.eq([("x", 3, None), ("init:memory", 4, Some(2))]));

@@ -123,7 +123,7 @@ fn progress_rises_to_the_total() {
     run.on_progress(|progress| reports.push(progress)).run().unwrap();
     let total = 6 * plan.mapped().bootstraps() as u64;
     assert!(reports.len() >= 3 && reports.is_sorted_by(|a, b| a.done < b.done));
-    assert_eq!(reports.last(), Some(&Progress { done: total, total }));
+    assert_eq!(reports.last(), Some(&Progress::new(total, total)));
 }
 
 #[test]

@@ -6,7 +6,7 @@ mod calls;
 mod stages;
 mod values;
 
-use oxtorus_rlwe::{PRESETS, Parameters};
+use oxtorus_rlwe::Parameters;
 use oxtorus_rlwe_cpu::Form;
 use serde_json::json;
 
@@ -45,7 +45,7 @@ const GPU_BATCH_BYTES: usize = 128 << 20;
 const LEAST_GPU_BATCH: usize = 8;
 
 pub fn is_set(name: &str) -> bool {
-    PRESETS.iter().any(|set| set.eq_ignore_ascii_case(name))
+    Parameters::PRESETS.iter().any(|set| set.eq_ignore_ascii_case(name))
 }
 
 /// A bootstrap's keys take gigabytes and each run seconds, so the CPU too must be asked for by name.
@@ -67,7 +67,11 @@ pub fn run(harness: &mut Harness) -> Result {
         [] => options.is_narrowed() || HEADLINE_SETS.contains(set),
         names => names.iter().any(|name| name.eq_ignore_ascii_case(set)),
     };
-    PRESETS.into_iter().filter(is_chosen).try_for_each(|name| time_set(harness, name))
+    Parameters::PRESETS
+        .iter()
+        .copied()
+        .filter(is_chosen)
+        .try_for_each(|name| time_set(harness, name))
 }
 
 fn time_set(harness: &mut Harness, name: &str) -> Result {

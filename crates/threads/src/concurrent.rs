@@ -2,13 +2,11 @@
 
 use std::{panic, thread};
 
-use crate::Result;
-
 /// Runs `work` on all items at once, the first on this thread, and returns the results in order.
-pub(crate) fn concurrently<T: Send, R: Send>(
+pub fn concurrently<T: Send, R: Send, E: Send>(
     items: impl IntoIterator<Item = T>,
-    work: impl Fn(T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
+    work: impl Fn(T) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
     let mut items = items.into_iter();
     let first = items.next();
     thread::scope(|scope| {

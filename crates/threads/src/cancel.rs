@@ -3,8 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// A signal that ends the calls of an [`Evaluator`](crate::Evaluator::cancelled_by) early, from any
-/// thread. Clones share it, and it cannot be taken back.
+/// A signal that ends calls early, from any thread. Give it to `Evaluator::cancelled_by`. Clones share
+/// it, and `oxtorus` and `oxtorus-rlwe` have the same type.
+///
+/// A call that heeds it fails with `Error::Cancelled`, and harms neither its operands nor its
+/// evaluator. The signal cannot be taken back, so make one for each request.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<AtomicBool>);
 
@@ -22,5 +25,11 @@ impl Cancel {
     /// Whether the signal has been given.
     pub fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::Relaxed)
+    }
+
+    /// For the inner loops, which poll it.
+    #[doc(hidden)]
+    pub fn flag(&self) -> &AtomicBool {
+        &self.0
     }
 }

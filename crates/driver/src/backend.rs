@@ -1,12 +1,8 @@
-//! The choice of where to compute.
+//! The choice of where to compute, which every scheme offers.
 
-use oxtorus_driver::card_is_expected;
-use oxtorus_rlwe_host::{self as host, Gpu, Options};
+use crate::{Error, Gpu, Options, Result, card_is_expected};
 
-use crate::{Error, Result};
-
-/// Where an [`Evaluator`](crate::Evaluator) runs. Every choice gives the same ciphertexts, word for
-/// word. A GPU takes degrees from 2048.
+/// Where an evaluator runs: on the CPU, or on one or more GPUs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Backend {
@@ -74,16 +70,22 @@ impl Backend {
         self.hardware == Hardware::Cpu
     }
 
-    /// Its GPUs, of which only the CPU has none.
-    pub(crate) fn open(&self, wipe: bool) -> Result<Vec<Gpu>> {
+    /// Whether [`Self::portable`] was chosen.
+    #[doc(hidden)]
+    pub fn is_portable(&self) -> bool {
+        self.options.portable
+    }
+
+    /// Its GPUs, of which only the CPU has none. With `wipe` they zero all memory that they free.
+    #[doc(hidden)]
+    pub fn open(&self, wipe: bool) -> Result<Vec<Gpu>> {
         let options = Options { wipe, ..self.options };
-        let gpus: Result<Vec<_>, _> = match &self.hardware {
+        let gpus: Result<Vec<_>> = match &self.hardware {
             Hardware::Cpu => return Ok(Vec::new()),
             Hardware::Gpus(indices) => indices.iter().map(|&i| Gpu::open(i, options)).collect(),
             Hardware::Emulated(count) => (0..*count).map(|_| Gpu::emulated(options)).collect(),
         };
-        let gpus = gpus.map_err(host::Error::from)?;
-        if gpus.is_empty() { Err(Error::argument("at least one GPU", "none")) } else { Ok(gpus) }
+        gpus.and_then(|gpus| if gpus.is_empty() { Err(Error::NoGpus) } else { Ok(gpus) })
     }
 }
 
