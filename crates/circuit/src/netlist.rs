@@ -58,6 +58,11 @@ impl Lit {
     pub const fn from_code(code: u32) -> Self {
         Self(code)
     }
+
+    /// This literal in another netlist, given what each node has become there.
+    pub fn among(self, copies: &[Self]) -> Self {
+        copies[self.node()] ^ self.is_inverted()
+    }
 }
 
 impl Not for Lit {
@@ -404,6 +409,25 @@ impl Netlist {
             Node::Maj([a, b, c]) => Some(self.maj(operand(a), operand(b), operand(c))),
             Node::Mux([a, b, c]) => Some(self.mux(operand(a), operand(b), operand(c))),
         }
+    }
+
+    /// Copies the gates of `part`, on these input bits and this state. Returns what each literal of
+    /// `part` has become.
+    pub fn instantiate(
+        &mut self,
+        part: &Self,
+        inputs: &[Lit],
+        state: &[Lit],
+    ) -> impl Fn(Lit) -> Lit + use<> {
+        let mut copies = Vec::with_capacity(part.nodes.len());
+        for &node in &part.nodes {
+            copies.push(match node {
+                Node::Input(bit) => inputs[bit as usize],
+                Node::FlipFlop(index) => state[index as usize],
+                _ => self.copy_gate(node, |lit| lit.among(&copies)).unwrap_or(Lit::FALSE),
+            });
+        }
+        move |lit| lit.among(&copies)
     }
 
     /// Frees the memory that only building needs. Gates added later are not merged with the earlier ones.

@@ -100,18 +100,17 @@ pub(super) fn copy_live_gates(source: &Netlist, inputs: &[Field], outputs: &[Fie
     let mut copy = Netlist::new();
     let input_bits: Vec<Lit> =
         inputs.iter().flat_map(|field| copy.add_input(&field.name, field.width)).collect();
-    let translate = |copies: &[Lit], lit: Lit| copies[lit.node()] ^ lit.is_inverted();
     let mut copies = Vec::with_capacity(source.nodes().len());
     let live = source.live_nodes();
     for (&node, &live) in source.nodes().iter().zip(&live) {
         let copied = match node {
             Node::Input(bit) => Some(input_bits[bit as usize]),
-            gate if live => copy.copy_gate(gate, |lit| translate(&copies, lit)),
+            gate if live => copy.copy_gate(gate, |lit| lit.among(&copies)),
             _ => None,
         };
         copies.push(copied.unwrap_or(Lit::FALSE));
     }
-    let mut output_bits = source.output_bits().map(|lit| translate(&copies, lit));
+    let mut output_bits = source.output_bits().map(|lit| lit.among(&copies));
     for field in outputs {
         copy.add_output(&field.name, output_bits.by_ref().take(field.width).collect());
     }

@@ -107,7 +107,6 @@ fn copy_names(flat: &mut Module, module: &Module, prefix: &str, base: Net) {
 fn copy_into(flat: &mut Module, module: &Module) -> Net {
     let base = flat.add_nets(module.wires.len());
     let mut copies: Vec<Lit> = Vec::with_capacity(module.gates.nodes().len());
-    let copy_of = |copies: &[Lit], lit: Lit| copies[lit.node()] ^ lit.is_inverted();
     for &node in module.gates.nodes() {
         copies.push(match node {
             Node::Input(net) => flat.read(base + net as Net, module.wires[net as Net].line),
@@ -115,19 +114,19 @@ fn copy_into(flat: &mut Module, module: &Module) -> Net {
                 let register = module.registers[index as usize];
                 flat.add_register(Register { output: base + register.output, ..register })
             }
-            gate => flat.gates.copy_gate(gate, |lit| copy_of(&copies, lit)).unwrap_or(Lit::FALSE),
+            gate => flat.gates.copy_gate(gate, |lit| lit.among(&copies)).unwrap_or(Lit::FALSE),
         });
     }
     flat.gates.accesses_mut().extend(module.gates.accesses(), |node| Some(copies[node]));
     let first_register = flat.registers.len() - module.registers.len();
     for register in &mut flat.registers[first_register..] {
-        register.clock = register.clock.map(|clock| copy_of(&copies, clock));
+        register.clock = register.clock.map(|clock| clock.among(&copies));
     }
     for flip_flop in module.gates.flip_flops() {
-        flat.gates.set_next(copy_of(&copies, flip_flop.state), copy_of(&copies, flip_flop.next));
+        flat.gates.set_next(flip_flop.state.among(&copies), flip_flop.next.among(&copies));
     }
     for (net, wire) in module.wires.iter().enumerate().filter(|(_, wire)| wire.driven) {
-        flat.drive(base + net, copy_of(&copies, wire.lit), wire.line);
+        flat.drive(base + net, wire.lit.among(&copies), wire.line);
     }
     flat.conflict = flat.conflict.or(module.conflict.map(|(net, line)| (base + net, line)));
     flat.is_word_level |= module.is_word_level;

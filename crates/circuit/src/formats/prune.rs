@@ -15,7 +15,6 @@ pub fn pruned(forms: Vec<Netlist>) -> Vec<Netlist> {
 fn live_part(netlist: &Netlist, live: &[bool], is_kept: &[bool]) -> Netlist {
     let mut copy = Netlist::new();
     let mut copies = vec![Lit::FALSE; live.len()];
-    let copy_of = |copies: &[Lit], lit: Lit| copies[lit.node()] ^ lit.is_inverted();
     for port in netlist.inputs() {
         let bits = copy.add_input(&port.name, port.width());
         port.bits.iter().zip(bits).for_each(|(old, new)| copies[old.node()] = new);
@@ -33,13 +32,13 @@ fn live_part(netlist: &Netlist, live: &[bool], is_kept: &[bool]) -> Netlist {
         .enumerate()
         .filter(|&(index, node)| live[index] && Node::is_gate(node));
     for (index, &gate) in gates {
-        copies[index] = copy.copy_gate(gate, |lit| copy_of(&copies, lit)).unwrap_or_default();
+        copies[index] = copy.copy_gate(gate, |lit| lit.among(&copies)).unwrap_or_default();
     }
     for flip_flop in netlist.flip_flops().iter().filter(|flip_flop| live[flip_flop.state.node()]) {
-        copy.set_next(copy_of(&copies, flip_flop.state), copy_of(&copies, flip_flop.next));
+        copy.set_next(flip_flop.state.among(&copies), flip_flop.next.among(&copies));
     }
     for port in netlist.outputs() {
-        copy.add_output(&port.name, port.bits.iter().map(|&bit| copy_of(&copies, bit)).collect());
+        copy.add_output(&port.name, port.bits.iter().map(|&bit| bit.among(&copies)).collect());
     }
     copy.set_signed(netlist.inputs().iter().chain(netlist.outputs()).map(|port| port.signed));
     let renumbered = netlist.storage().iter().map(|storage| Storage {

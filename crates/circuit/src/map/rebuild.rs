@@ -60,15 +60,14 @@ impl Netlist {
         for flip_flop in self.flip_flops() {
             lits[flip_flop.state.node()] = copy.add_flip_flop(flip_flop.initial);
         }
-        let new = |lits: &[Lit], old: Lit| lits[old.node()] ^ old.is_inverted();
         for (index, _) in self.nodes().iter().enumerate().filter(|(_, node)| node.is_gate()) {
-            lits[index] = gate(&mut copy, index, &|old| new(&lits, old));
+            lits[index] = gate(&mut copy, index, &|old| old.among(&lits));
         }
         for flip_flop in self.flip_flops() {
-            copy.set_next(new(&lits, flip_flop.state), new(&lits, flip_flop.next));
+            copy.set_next(flip_flop.state.among(&lits), flip_flop.next.among(&lits));
         }
         for port in self.outputs() {
-            copy.add_output(&port.name, port.bits.iter().map(|&bit| new(&lits, bit)).collect());
+            copy.add_output(&port.name, port.bits.iter().map(|&bit| bit.among(&lits)).collect());
         }
         let kept = self.inputs().iter().enumerate().filter(|&(index, _)| public(index).is_none());
         copy.set_signed(kept.map(|(_, port)| port).chain(self.outputs()).map(|port| port.signed));

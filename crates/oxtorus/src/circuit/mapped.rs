@@ -5,20 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use oxtorus_circuit::map::memory::Memories;
-use oxtorus_circuit::map::{Limits, Mapped, Mapper};
+use oxtorus_circuit::map::{Goal, Limits, Mapped, Mapper};
 
 use super::{Circuit, Outputs, simulate};
 use crate::{Parameters, Result, Value};
-
-/// What a mapping keeps small first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Goal {
-    /// The number of bootstraps: best on the CPU, and for many instances.
-    Area,
-    /// The number of levels, at the price of more bootstraps: best for few instances on a GPU.
-    Depth,
-}
 
 /// A [`Circuit`] as bootstraps, each within the noise budget of a parameter set. Clones share it.
 ///
@@ -44,12 +34,7 @@ impl Circuit {
     /// Maps the circuit for a goal of your choice. [`Evaluator::compile`](crate::Evaluator::compile)
     /// chooses one itself.
     pub fn map(&self, parameters: Parameters, goal: Goal) -> MappedCircuit {
-        let mappings = self.mappings(parameters);
-        let chosen = match goal {
-            Goal::Area => mappings.min_by_key(|mapped| (mapped.bootstraps(), mapped.depth())),
-            Goal::Depth => mappings.min_by_key(|mapped| (mapped.depth(), mapped.bootstraps())),
-        };
-        chosen.expect("a circuit has a form")
+        best_for(goal, self.mappings(parameters))
     }
 
     /// Whether it came from a compiled file whose mappings serve this set, and has not changed since.
@@ -87,6 +72,15 @@ impl Circuit {
         all.dedup_by(|(later, _), (kept, _)| later >= kept);
         all.into_iter().map(|(_, gates)| gates).collect()
     }
+}
+
+/// The mapping that serves `goal` best, of one or more.
+pub(super) fn best_for(goal: Goal, mappings: impl Iterator<Item = MappedCircuit>) -> MappedCircuit {
+    let rank = |mapped: &MappedCircuit| {
+        let (bootstraps, depth) = (mapped.bootstraps(), mapped.depth());
+        if goal == Goal::Depth { (depth, bootstraps) } else { (bootstraps, depth) }
+    };
+    mappings.min_by_key(rank).expect("a circuit has a form")
 }
 
 pub(super) fn limits(parameters: Parameters) -> Limits {

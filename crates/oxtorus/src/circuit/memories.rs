@@ -7,7 +7,7 @@ use oxtorus_circuit::map::{CostModel, Mapper, Schedule};
 use oxtorus_circuit::{Lit, Netlist};
 use oxtorus_tfhe_cpu::memory::{DEGREE, ROWS, TRLWE};
 
-use super::mapped::limits;
+use super::mapped::{best_for, limits};
 use super::{Circuit, Goal, MappedCircuit};
 use crate::memory::{PackedState, noise_of};
 use crate::{Parameters, Result};
@@ -48,15 +48,7 @@ impl Circuit {
     /// should take less work as a memory becomes one.
     pub fn map_with_memories(&self, parameters: Parameters, goal: Goal) -> Result<MappedCircuit> {
         let choice = self.choice(parameters, true)?;
-        if choice.forms.is_empty() {
-            return Ok(self.map(parameters, goal));
-        }
-        let mappings = choice.mappings(self, parameters);
-        let chosen = match goal {
-            Goal::Area => mappings.min_by_key(|mapped| (mapped.bootstraps(), mapped.depth())),
-            Goal::Depth => mappings.min_by_key(|mapped| (mapped.depth(), mapped.bootstraps())),
-        };
-        Ok(chosen.expect("a choice has a form"))
+        Ok(best_for(goal, choice.mappings(self, parameters)))
     }
 
     /// Whether [`Self::map_with_memories`] would find any.

@@ -21,12 +21,13 @@ use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use oxtorus_circuit::map::Goal;
 use oxtorus_circuit::{Design, Netlist, ReadOptions, Simulator, read_file};
 
 pub(crate) use self::engine::{PortWords, Request};
 pub use self::interface::Interface;
+pub use self::mapped::MappedCircuit;
 use self::mapped::StoredMappings;
-pub use self::mapped::{Goal, MappedCircuit};
 pub use self::memories::MemoryUse;
 pub use self::plan::Plan;
 pub(crate) use self::ports::listed;

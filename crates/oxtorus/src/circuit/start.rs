@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use oxtorus_circuit::{Lit, Netlist, Node, quoted};
+use oxtorus_circuit::{Lit, Netlist, quoted};
 
 use super::{Circuit, Port, listed, ports};
 use crate::{Error, Result, Value};
@@ -145,7 +145,7 @@ impl Circuit {
         let choose = |(&first, &later)| logic.mux(is_first, first, later);
         let state: Vec<Lit> = first_state.iter().zip(&stored).map(choose).collect();
         let inputs = input_bits(&logic, |_| None);
-        let copy = instantiate(&mut logic, form, &inputs, &state);
+        let copy = logic.instantiate(form, &inputs, &state);
         for (flip_flop, stored) in form.flip_flops().iter().zip(stored) {
             logic.set_next(stored, copy(flip_flop.next));
         }
@@ -173,7 +173,7 @@ impl Start {
             None => circuit.initial_state().map(Lit::constant).collect(),
             Some(start) => {
                 let start = &start.forms[0];
-                start.output_bits().map(instantiate(&mut logic, start, &inputs, &[])).collect()
+                start.output_bits().map(logic.instantiate(start, &inputs, &[])).collect()
             }
         };
         Self { logic, state }
@@ -184,7 +184,7 @@ impl Start {
         let clocked = form.inputs().len();
         let inputs =
             input_bits(&self.logic, |port| (port < clocked).then(|| public(port)).flatten());
-        let copy = instantiate(&mut self.logic, form, &inputs, &self.state);
+        let copy = self.logic.instantiate(form, &inputs, &self.state);
         form.flip_flops().iter().map(|flip_flop| copy(flip_flop.next)).collect()
     }
 
@@ -211,24 +211,4 @@ fn input_bits(logic: &Netlist, public: impl Fn(usize) -> Option<Value>) -> Vec<L
         None => port.bits.clone(),
     });
     bits.collect()
-}
-
-/// Copies the gates of `part` into `whole`, on these input bits and this state. Returns what each
-/// literal of `part` has become.
-fn instantiate(
-    whole: &mut Netlist,
-    part: &Netlist,
-    inputs: &[Lit],
-    state: &[Lit],
-) -> impl Fn(Lit) -> Lit + use<> {
-    let copied = |copies: &[Lit], lit: Lit| copies[lit.node()] ^ lit.is_inverted();
-    let mut copies = Vec::with_capacity(part.nodes().len());
-    for &node in part.nodes() {
-        copies.push(match node {
-            Node::Input(bit) => inputs[bit as usize],
-            Node::FlipFlop(index) => state[index as usize],
-            _ => whole.copy_gate(node, |lit| copied(&copies, lit)).unwrap_or(Lit::FALSE),
-        });
-    }
-    move |lit| copied(&copies, lit)
 }

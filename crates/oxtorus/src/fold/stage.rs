@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use oxtorus_circuit::{Lit, Netlist, Node};
+use oxtorus_circuit::{Lit, Netlist};
 
 use super::layout::{Layout, STORED};
 use crate::plans::Mappings;
@@ -25,7 +25,8 @@ impl Stage {
         let copy = |form: &Netlist| {
             let mut netlist = Netlist::new();
             let inputs = wire(&netlist.add_input(STORED, width));
-            let outputs = copy_gates(form, &mut netlist, &inputs);
+            let outputs =
+                Vec::from_iter(form.output_bits().map(netlist.instantiate(form, &inputs, &[])));
             (netlist, outputs)
         };
         let copies = Vec::from_iter(circuit.forms().iter().map(copy));
@@ -37,17 +38,4 @@ impl Stage {
         });
         Self { mappings: Mappings::for_goal(Circuit::from_forms(forms.collect()), goal), result }
     }
-}
-
-/// Adds the gates of `source` to `target`, and returns the copies of its output bits.
-fn copy_gates(source: &Netlist, target: &mut Netlist, inputs: &[Lit]) -> Vec<Lit> {
-    let translate = |copies: &[Lit], lit: Lit| copies[lit.node()] ^ lit.is_inverted();
-    let mut copies = Vec::with_capacity(source.nodes().len());
-    for &node in source.nodes() {
-        copies.push(match node {
-            Node::Input(bit) => inputs[bit as usize],
-            gate => target.copy_gate(gate, |lit| translate(&copies, lit)).unwrap_or(Lit::FALSE),
-        });
-    }
-    source.output_bits().map(|lit| translate(&copies, lit)).collect()
 }

@@ -33,10 +33,7 @@ pub(super) fn lower(sketch: &Sketch, outputs: &[Lit]) -> [Netlist; 2] {
             identities(&lowering.bits)
         });
         let lits = lits.expect("every wire comes from the inputs");
-        netlist.add_output(
-            "out",
-            outputs.iter().map(|lit| lits[lit.node()] ^ lit.is_inverted()).collect(),
-        );
+        netlist.add_output("out", outputs.iter().map(|lit| lit.among(&lits)).collect());
         netlist
             .accesses_mut()
             .extend(sketch.gates.accesses(), |node| demand.live[node].then(|| lits[node]));

@@ -226,21 +226,18 @@ impl<'a> Cut<'a> {
         for flip_flop in kept.iter().map(|&index| flip_flops[index]) {
             copies[flip_flop.state.node()] = netlist.add_flip_flop(flip_flop.initial);
         }
-        let copy_of = |copies: &[Lit], lit: Lit| copies[lit.node()] ^ lit.is_inverted();
         for (index, &node) in source.nodes().iter().enumerate() {
             if self.is_live[index] && node.is_gate() && is_kept(index) {
                 copies[index] =
-                    netlist.copy_gate(node, |lit| copy_of(&copies, lit)).unwrap_or_default();
+                    netlist.copy_gate(node, |lit| lit.among(&copies)).unwrap_or_default();
             }
         }
         for flip_flop in kept.iter().map(|&index| flip_flops[index]) {
-            netlist.set_next(copy_of(&copies, flip_flop.state), copy_of(&copies, flip_flop.next));
+            netlist.set_next(flip_flop.state.among(&copies), flip_flop.next.among(&copies));
         }
         for port in source.outputs() {
-            netlist.add_output(
-                &port.name,
-                port.bits.iter().map(|&bit| copy_of(&copies, bit)).collect(),
-            );
+            netlist
+                .add_output(&port.name, port.bits.iter().map(|&bit| bit.among(&copies)).collect());
         }
         (Logic { netlist, copies, ..Logic::default() }, kept)
     }
@@ -392,7 +389,7 @@ struct Logic {
 
 impl Logic {
     fn copy_of(&self, lit: Lit) -> Lit {
-        self.copies[lit.node()] ^ lit.is_inverted()
+        lit.among(&self.copies)
     }
 
     fn operand(&mut self, lit: Lit) -> Operand {
