@@ -6,9 +6,9 @@ use oxtorus_tfhe_cpu::file::Encoding;
 use oxtorus_tfhe_cpu::{Batch, CompactBatch, PackingKey};
 use oxtorus_threads::concurrently;
 
-use crate::ciphertexts::Port;
 use crate::encrypted::{Data, Parts};
 use crate::evaluator::chunks;
+use crate::file::Port;
 use crate::{
     Bits, Ciphertexts, Enc, Encrypted, Error, Evaluator, Parameters, Resident, Result, ServerKey,
     Stream,

@@ -1,5 +1,6 @@
 //! Whole circuits: loaded, mapped onto bootstraps, compiled for an evaluator and run.
 
+mod chunk;
 mod compiled_file;
 mod engine;
 mod fields;

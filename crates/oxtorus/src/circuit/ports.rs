@@ -15,7 +15,8 @@ const PORTS_SHOWN: usize = 8;
 /// What errors call the state that a run resumes from.
 pub(super) const STATE: &str = "(flip-flops)";
 
-/// A named input or output of a [`Circuit`](crate::Circuit).
+/// A named input or output of a [`Circuit`](crate::Circuit). The ciphertexts on it are described by a
+/// [`file::Port`](crate::file::Port).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Port {
     pub(super) name: String,

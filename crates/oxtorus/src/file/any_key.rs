@@ -6,8 +6,8 @@ use oxtorus_tfhe_cpu::file::{FileError, Kind};
 
 use super::opening::open;
 use super::persist::Persist;
-use crate::ciphertexts::Tagged;
 use crate::key::KeyTag;
+use crate::keyed::Tagged;
 use crate::{ClientKey, Keyed, MemoryKey, Parameters, PublicKey, Result, ServerKey};
 
 /// Any key.

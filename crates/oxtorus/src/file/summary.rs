@@ -4,9 +4,9 @@ use std::path::Path;
 
 use oxtorus_tfhe_cpu::file::{Content, Header, Kind, Source, Verified};
 
+use super::Port;
 use super::checkpoint::Checkpoint;
 use super::opening::open;
-use crate::ciphertexts::Port;
 use crate::key::security;
 use crate::params::Security;
 use crate::{KeyId, Parameters, Result};

@@ -9,8 +9,8 @@ use oxtorus_tfhe_cpu::file::{self as stored, CiphertextWriter, PortTable};
 use oxtorus_tfhe_cpu::{PackingKey, encode_bit};
 
 use super::blocks::{PackedBlocks, PublicBlocks};
-use super::{Checkpoint, Draft, Encoding, FileError, Port, naming};
-use crate::ciphertexts::{Values, describe};
+use super::{Checkpoint, Draft, Encoding, FileError, Port, describe, naming};
+use crate::ciphertexts::Values;
 use crate::key::KeyTag;
 use crate::{Ciphertexts, ClientKey, Error, Evaluator, PublicKey, Result};
 

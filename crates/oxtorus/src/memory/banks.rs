@@ -1,15 +1,16 @@
 //! Runs the memories of a circuit, round by round, for a chunk of instances.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use oxtorus_circuit::map::memory::{Layout, Memories, Operand, Step};
-use oxtorus_tfhe_cpu::memory::{DEGREE, HALF, RingSum};
+use oxtorus_circuit::map::memory::{Memories, Operand, Step};
+use oxtorus_tfhe_cpu::memory::RingSum;
 
-use super::crossing::{Entry, QUARTER};
+use super::crossing::Entry;
 use super::device::Ring;
-use super::graph::{Graph, Poly, Selector, Steer, Term};
-use super::tree::{self, NewBit, public_rows};
+use super::graph::{Graph, Poly, Term};
+use super::round::{Cell, Instance, Recorder, constant_of};
+use super::tree::public_rows;
 use crate::Result;
 use crate::processor::{Buffer, Queue};
 
@@ -72,16 +73,6 @@ impl LoadedBanks {
         versions.into_iter().for_each(|(version, last)| rounds[last].spent_versions.push(version));
         Ok(Self { memories: memories.clone(), public, rounds })
     }
-}
-
-/// The memories of one instance.
-#[derive(Clone, Default)]
-pub(super) struct Instance {
-    /// The rows of each version that is still needed. Between cycles, those are the stored ones.
-    pub versions: BTreeMap<usize, Vec<Poly>>,
-    selectors: HashMap<u32, Selector>,
-    /// The cycles since its memories were filled, which say what is refreshed next.
-    pub cycles: u64,
 }
 
 /// The memories of a chunk of instances.
@@ -209,13 +200,13 @@ impl<'a> Banks<'a> {
         for (instance, (own, refreshed)) in self.instances.iter().zip(&refreshed).enumerate() {
             let data =
                 round.data.iter().copied().zip(data[instance * round.data.len()..].iter().copied());
-            let mut work = Work::new(&mut graph, memories, own, data.collect());
-            work.refresh(refreshed, &fresh[instance * refreshed.len()..]);
+            let mut recorder = Recorder::new(&mut graph, memories, own, data.collect());
+            recorder.refresh(refreshed, &fresh[instance * refreshed.len()..]);
             for step in &memories.rounds[index] {
-                work.step(step, self.results);
+                recorder.step(step, self.results);
             }
-            work.versions.retain(|version, _| !round.spent_versions.contains(version));
-            made.push((work.versions, work.results));
+            recorder.versions.retain(|version, _| !round.spent_versions.contains(version));
+            made.push((recorder.versions, recorder.results));
         }
         let kept =
             made.iter().flat_map(|(versions, results)| versions.values().flatten().chain(results));
@@ -340,150 +331,4 @@ impl<'a> Banks<'a> {
             rows.map(|row| RingSum { terms: vec![row.operand(0)], constant: 0 }),
         ))
     }
-}
-
-/// What makes the rotation of a bit into that bit, or into its inverse.
-fn constant_of(inverted: bool) -> u64 {
-    QUARTER + u64::from(inverted) * HALF
-}
-
-struct Cell {
-    version: usize,
-    row: usize,
-    place: isize,
-}
-
-impl Instance {
-    /// The cells whose turn it is.
-    fn refreshed(&self, memories: &Memories) -> Vec<Cell> {
-        let cells = memories.stored().flat_map(|(bank, stored)| {
-            let all = bank.public.len();
-            let first = (self.cycles % all as u64) as usize * stored.refreshed;
-            (first..first + stored.refreshed).map(move |cell| {
-                let (row, place) = bank.layout.locate(cell % all);
-                Cell { version: bank.first, row, place: place as isize }
-            })
-        });
-        cells.collect()
-    }
-}
-
-/// Writes one instance's part of a round into the graph.
-struct Work<'a, 'g> {
-    graph: &'a mut Graph<'g>,
-    memories: &'a Memories,
-    own: &'a Instance,
-    /// The rotation of each operand that is written.
-    data: HashMap<u32, Term>,
-    versions: BTreeMap<usize, Vec<Term>>,
-    /// So that a read and a write at one address share their tree.
-    words: HashMap<(usize, &'a [Operand]), Vec<Term>>,
-    /// Each has its bit in the constant coefficient.
-    results: Vec<Term>,
-}
-
-impl<'a, 'g> Work<'a, 'g> {
-    fn new(
-        graph: &'a mut Graph<'g>,
-        memories: &'a Memories,
-        own: &'a Instance,
-        data: HashMap<u32, Term>,
-    ) -> Self {
-        Self {
-            graph,
-            memories,
-            own,
-            data,
-            versions: BTreeMap::new(),
-            words: HashMap::new(),
-            results: Vec::new(),
-        }
-    }
-
-    fn rows(&mut self, version: usize) -> &mut Vec<Term> {
-        self.versions
-            .entry(version)
-            .or_insert_with(|| self.graph.given(&self.own.versions[&version]))
-    }
-
-    /// Replaces each cell by its fresh rotation.
-    fn refresh(&mut self, cells: &[Cell], fresh: &[Term]) {
-        let mut changes = BTreeMap::<_, Vec<Term>>::new();
-        for (&Cell { version, row, place }, &fresh) in cells.iter().zip(fresh) {
-            let old = self.rows(version)[row];
-            let change = self.graph.trace(vec![fresh, old.turned(-place).negated()], QUARTER);
-            changes.entry((version, row)).or_insert_with(|| vec![old]).push(change.turned(place));
-        }
-        for ((version, row), terms) in changes {
-            self.rows(version)[row] = self.graph.sum(terms);
-        }
-    }
-
-    fn word(&mut self, version: usize, layout: &Layout, address: &'a [Operand]) -> Vec<Term> {
-        if !self.words.contains_key(&(version, address)) {
-            let (rows, steers) = (self.rows(version).clone(), steers(self.own, address));
-            self.words.insert((version, address), tree::read(self.graph, layout, &rows, &steers));
-        }
-        self.words[&(version, address)].clone()
-    }
-
-    /// `earlier` results of this cycle come before the round's.
-    fn step(&mut self, step: &'a Step, earlier: usize) {
-        let (version, own) = (step.version(), self.own);
-        // The mapper takes results for independent, so no two may be equal ciphertexts.
-        let (layout, salt) = (self.memories.layout(version), earlier + self.results.len());
-        match step {
-            Step::Pack { .. } => {}
-            Step::Take { cells, .. } => {
-                let mut salted = HashMap::new();
-                for (row, place) in cells.iter().map(|&cell| layout.locate(cell)) {
-                    let term = self.rows(version)[row];
-                    let term = salted.entry(row).or_insert_with(|| self.graph.salted(term, salt));
-                    self.results.push(term.turned(-(place as isize)));
-                }
-            }
-            Step::Read { address, enable, bits, .. } => {
-                let mut slices = self.word(version, &layout, address);
-                for (index, slice) in slices.iter_mut().enumerate() {
-                    let enabled = self.graph.select(&steer(own, enable), *slice, Term::ZERO);
-                    *slice = self.graph.salted(enabled, salt + index);
-                }
-                self.results.extend(
-                    bits.iter().map(|bit| slices[bit / DEGREE].turned(-((bit % DEGREE) as isize))),
-                );
-            }
-            Step::Write { after, address, enables, data, .. } => {
-                let new_bit = |(bit, &enable): (&Operand, _)| match *bit {
-                    Operand::Constant(bit) => {
-                        NewBit { term: Term::ZERO, constant: u64::from(bit) * HALF, enable }
-                    }
-                    Operand::Wire { index, inverted } => {
-                        NewBit { term: self.data[&index], constant: constant_of(inverted), enable }
-                    }
-                };
-                let word = Vec::from_iter(data.iter().zip(enables).map(new_bit));
-                let (old, rows) =
-                    (self.word(version, &layout, address), self.rows(version).clone());
-                let place = (&steers(own, address)[..], &old[..]);
-                let rows = tree::write(self.graph, &layout, &rows, place, &word, |enable| {
-                    steer(own, enable)
-                });
-                self.versions.insert(*after, rows);
-            }
-        }
-    }
-}
-
-fn steer(own: &Instance, operand: &Operand) -> Steer {
-    match *operand {
-        Operand::Constant(bit) => Steer::Constant(bit),
-        Operand::Wire { index, inverted } => {
-            let (spectra, index) = own.selectors[&index].clone();
-            Steer::Secret { spectra, index, inverted }
-        }
-    }
-}
-
-fn steers(own: &Instance, operands: &[Operand]) -> Vec<Steer> {
-    operands.iter().map(|operand| steer(own, operand)).collect()
 }

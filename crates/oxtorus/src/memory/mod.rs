@@ -1,13 +1,15 @@
 //! Memories and tables as trees of CMUXes. docs/internals/memory-ring.md describes the method.
 //!
 //! `device` has the back ends' calls, `crossing` takes bits into the memory ring and out of it,
-//! `graph` batches CMUXes, `tree` reads and writes with them, and `banks` runs a circuit's memories.
+//! `graph` batches CMUXes, `tree` reads and writes with them, and `banks` runs a circuit's memories
+//! one `round` after another.
 
 mod banks;
 mod crossing;
 mod device;
 mod graph;
 mod key;
+mod round;
 mod state;
 mod tree;
 

@@ -6,11 +6,11 @@ use oxtorus_circuit::Field;
 use oxtorus_tfhe_cpu::file::Verified;
 
 use super::{Contents, Enc};
-use crate::ciphertexts::Tagged;
 use crate::encrypted::{Data, Parts};
 use crate::error::check_length;
 use crate::file::{Encoding, Kind, Persist, persistent};
 use crate::key::KeyTag;
+use crate::keyed::Tagged;
 use crate::{Bits, Ciphertexts, Error, IntType, Keyed, Result, Tensor, Wires};
 
 /// # Integers

@@ -3,12 +3,15 @@
 //! What is left is a netlist with a further input port, the *results* that memories give, and a
 //! further output port, the *operands* that they take. A cycle is gates and *rounds* of memory work
 //! in turn. `families` groups the netlist's notes, `cut` finds what a choice of memories leaves to
-//! do, `cost` says which of them pay, and `clear` runs the outcome without encryption.
+//! do, and `cost` says which of them pay. Then `rounds` orders the work, `build` writes it down, and
+//! `clear` runs the outcome without encryption.
 
+mod build;
 mod clear;
 mod cost;
 mod cut;
 mod families;
+mod rounds;
 mod steps;
 #[cfg(test)]
 mod tests;
