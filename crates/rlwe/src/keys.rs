@@ -7,7 +7,7 @@ use oxtorus_rlwe_cpu::rotation_element;
 use crate::arithmetic::slot_sum_steps;
 use crate::key_name::KeyName;
 use crate::server_key::rotations;
-use crate::tag::Tag;
+use crate::tag::check_parameters;
 use crate::{Error, Parameters, Result, Scheme};
 
 /// What a [`ServerKey`](crate::ServerKey) will be able to do. Each rotation adds a key as large as
@@ -101,7 +101,7 @@ impl Keys {
             names.insert(KeyName::conjugation(parameters));
         }
         for (own, named) in &self.named {
-            Tag::keyless(parameters).join(&Tag::keyless(own))?;
+            check_parameters(parameters, own)?;
             names.extend(named.iter().filter(|&&name| name != KeyName::Public));
         }
         // Either is useless alone, and in a merger would part another key's pair.

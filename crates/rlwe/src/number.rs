@@ -5,7 +5,7 @@ use oxtorus_rlwe_cpu::Modulus;
 use crate::{Complex64, Error, Result};
 
 /// Far beyond any use, and small enough that no transform of such values overflows.
-const LARGEST_REAL: f64 = 1e100;
+pub const LARGEST_REAL: f64 = 1e100;
 /// Every integer up to this is an `f64`.
 const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
 const LANES: usize = 8;

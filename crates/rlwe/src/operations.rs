@@ -18,12 +18,12 @@ use crate::{Ciphertexts, Error, Evaluator, Message, Operand, Place, Plaintexts, 
 impl<P: Place> Evaluator<P> {
     /// x + y.
     pub fn add(&self, x: &Ciphertexts<P>, y: impl Operand<P>) -> Result<Ciphertexts<P>> {
-        vouched(self.binary(x, y, |worker, x, y| worker.add(x, y, Sign::Plus)))
+        noise_checked(self.binary(x, y, |worker, x, y| worker.add(x, y, Sign::Plus)))
     }
 
     /// x − y.
     pub fn subtract(&self, x: &Ciphertexts<P>, y: impl Operand<P>) -> Result<Ciphertexts<P>> {
-        vouched(self.binary(x, y, |worker, x, y| worker.add(x, y, Sign::Minus)))
+        noise_checked(self.binary(x, y, |worker, x, y| worker.add(x, y, Sign::Minus)))
     }
 
     /// −x.
@@ -33,12 +33,12 @@ impl<P: Place> Evaluator<P> {
 
     /// x·y. A whole number as y takes no level.
     pub fn multiply(&self, x: &Ciphertexts<P>, y: impl Operand<P>) -> Result<Ciphertexts<P>> {
-        vouched(self.binary(x, y, |worker, x, y| self.multiply_refreshed(worker, x, y)))
+        noise_checked(self.binary(x, y, |worker, x, y| self.multiply_refreshed(worker, x, y)))
     }
 
     /// x².
     pub fn square(&self, x: &Ciphertexts<P>) -> Result<Ciphertexts<P>> {
-        vouched(self.unary(x, |worker, x| worker.square(&self.refreshed(worker, x, 1)?)))
+        noise_checked(self.unary(x, |worker, x| worker.square(&self.refreshed(worker, x, 1)?)))
     }
 
     /// x^`exponent`, at a depth of log2 `exponent`, rounded up.
@@ -47,7 +47,7 @@ impl<P: Place> Evaluator<P> {
             return self.add(&self.multiply(x, 0)?, 1);
         }
         let depth = series_depth(exponent as usize);
-        vouched(
+        noise_checked(
             self.unary(x, |worker, x| worker.power(&self.refreshed(worker, x, depth)?, exponent)),
         )
     }
@@ -56,7 +56,7 @@ impl<P: Place> Evaluator<P> {
     /// N/2 slots, and each turns by itself. A step with no key of its own is composed of powers of
     /// two, if those have keys.
     pub fn rotate(&self, x: &Ciphertexts<P>, step: i64) -> Result<Ciphertexts<P>> {
-        vouched(self.on_slots(x, |worker, x| worker.rotate(x, step)))
+        noise_checked(self.on_slots(x, |worker, x| worker.rotate(x, step)))
     }
 
     /// [`Self::rotate`] for each of `steps`. Those with keys of their own are hoisted: they share
@@ -64,18 +64,18 @@ impl<P: Place> Evaluator<P> {
     pub fn rotate_many(&self, x: &Ciphertexts<P>, steps: &[i64]) -> Result<Vec<Ciphertexts<P>>> {
         check_encoding(self.parameters(), Encoding::Slots)?;
         let work = |worker: &Worker, x: &_| worker.rotate_many(&worker.relinearize(x)?, steps);
-        self.call_many(&x.tag, &x.cipher, work)?.into_iter().map(Ok).map(vouched).collect()
+        self.call_many(&x.tag, &x.cipher, work)?.into_iter().map(Ok).map(noise_checked).collect()
     }
 
     /// Conjugates the slots of CKKS, or swaps the two rows of BFV and BGV.
     pub fn conjugate(&self, x: &Ciphertexts<P>) -> Result<Ciphertexts<P>> {
-        vouched(self.on_slots(x, Worker::conjugate))
+        noise_checked(self.on_slots(x, Worker::conjugate))
     }
 
     /// The sum of the slots of each ciphertext, in all of its slots. It takes
     /// [`Keys::slot_sums`](crate::Keys::slot_sums).
     pub fn sum_slots(&self, x: &Ciphertexts<P>) -> Result<Ciphertexts<P>> {
-        vouched(self.on_slots(x, Worker::sum_slots))
+        noise_checked(self.on_slots(x, Worker::sum_slots))
     }
 
     /// The sum of the elements of a batch, as one ciphertext.
@@ -93,13 +93,13 @@ impl<P: Place> Evaluator<P> {
     /// CKKS must be within the [largest value](Ciphertexts::largest_value) of the result.
     pub fn lower(&self, x: &Ciphertexts<P>, level: usize) -> Result<Ciphertexts<P>> {
         check_level(level, x.level())?;
-        vouched(self.unary(x, |worker, x| worker.lower_to(x, level)))
+        noise_checked(self.unary(x, |worker, x| worker.lower_to(x, level)))
     }
 
     /// Adds a fresh encryption of zero, so that x cannot be recognised, and so that x − x or x·0
     /// cannot be read by all. It does not hide the computation from the owner of the secret key.
     pub fn rerandomize(&self, x: &Ciphertexts<P>) -> Result<Ciphertexts<P>> {
-        vouched(self.unary(x, |worker, x| {
+        noise_checked(self.unary(x, |worker, x| {
             // The encryption of zero would leave a third polynomial as it is.
             let x = &worker.relinearize(x)?;
             let zeros =
@@ -118,7 +118,7 @@ impl<P: Place> Evaluator<P> {
     pub fn encrypt(&self, message: impl Message) -> Result<Ciphertexts<P>> {
         let parameters = self.parameters();
         let top = State::usual(parameters, parameters.top_level());
-        vouched(self.call(&self.tag, &message.to_plain(parameters)?, |worker, plain| {
+        noise_checked(self.call(&self.tag, &message.to_plain(parameters)?, |worker, plain| {
             worker.encrypt_public(&worker.summand(plain, top)?, &encryption_seed()?)
         }))
     }
@@ -191,7 +191,7 @@ impl<P: Place> Evaluator<P> {
 }
 
 /// The result, unless its noise could be too large.
-pub(crate) fn vouched<P: Place>(result: Result<Ciphertexts<P>>) -> Result<Ciphertexts<P>> {
+pub(crate) fn noise_checked<P: Place>(result: Result<Ciphertexts<P>>) -> Result<Ciphertexts<P>> {
     result.and_then(|x| x.cipher.label.check_noise(x.parameters()).map(|()| x))
 }
 

@@ -8,7 +8,7 @@ use oxtorus_rlwe_cpu::{Batch, Cpu, Modulus, Op};
 use crate::arithmetic::{Content, Encoding, Plain};
 use crate::engine::{Buffer, Worker};
 use crate::number::{checked_peak, write_residues};
-use crate::tag::Tag;
+use crate::tag::check_parameters;
 use crate::{Complex64, Error, Host, Number, Parameters, Place, Result, Scheme};
 
 /// A batch of plaintexts. Values that overflow one go on in the next, and the last is filled with
@@ -125,7 +125,7 @@ impl<P: Place> Plaintexts<P> {
 
     /// Its content, if it is for these parameters.
     pub(crate) fn plain_for(&self, parameters: &Parameters) -> Result<Plain> {
-        Tag::keyless(parameters).join(&Tag::keyless(&self.parameters)).map(|_| self.plain.clone())
+        check_parameters(parameters, &self.parameters).map(|()| self.plain.clone())
     }
 }
 

@@ -12,6 +12,14 @@ pub struct Tag {
     pub has_foreign: bool,
 }
 
+/// Refuses data of other parameters.
+pub fn check_parameters(expected: &Parameters, found: &Parameters) -> Result<()> {
+    if expected == found {
+        return Ok(());
+    }
+    Err(Error::WrongParameters { expected: expected.clone(), found: found.clone() })
+}
+
 impl Tag {
     pub fn keyless(parameters: &Parameters) -> Self {
         Self { parameters: parameters.clone(), key: None, has_foreign: false }
@@ -28,16 +36,13 @@ impl Tag {
 
     /// The tag of what is made from both.
     pub fn join(&self, other: &Self) -> Result<Self> {
-        let expected = self.parameters.clone();
-        if expected != other.parameters {
-            return Err(Error::WrongParameters { expected, found: other.parameters.clone() });
-        }
+        check_parameters(&self.parameters, &other.parameters)?;
         match self.key.zip(other.key) {
             Some((expected, found)) if expected != found => {
                 Err(Error::WrongKey { expected, found })
             }
             _ => Ok(Self {
-                parameters: expected,
+                parameters: self.parameters.clone(),
                 key: self.key.or(other.key),
                 has_foreign: self.has_foreign || other.has_foreign,
             }),

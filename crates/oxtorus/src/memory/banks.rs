@@ -9,7 +9,7 @@ use oxtorus_tfhe_cpu::memory::RingSum;
 use super::crossing::Entry;
 use super::device::Ring;
 use super::graph::{Graph, Poly, Term};
-use super::round::{Cell, Instance, Recorder, constant_of};
+use super::round::{Cell, Instance, RoundWriter, constant_of};
 use super::tree::public_rows;
 use crate::Result;
 use crate::processor::{Buffer, Queue};
@@ -200,13 +200,13 @@ impl<'a> Banks<'a> {
         for (instance, (own, refreshed)) in self.instances.iter().zip(&refreshed).enumerate() {
             let data =
                 round.data.iter().copied().zip(data[instance * round.data.len()..].iter().copied());
-            let mut recorder = Recorder::new(&mut graph, memories, own, data.collect());
-            recorder.refresh(refreshed, &fresh[instance * refreshed.len()..]);
+            let mut writer = RoundWriter::new(&mut graph, memories, own, data.collect());
+            writer.refresh(refreshed, &fresh[instance * refreshed.len()..]);
             for step in &memories.rounds[index] {
-                recorder.step(step, self.results);
+                writer.step(step, self.results);
             }
-            recorder.versions.retain(|version, _| !round.spent_versions.contains(version));
-            made.push((recorder.versions, recorder.results));
+            writer.versions.retain(|version, _| !round.spent_versions.contains(version));
+            made.push((writer.versions, writer.results));
         }
         let kept =
             made.iter().flat_map(|(versions, results)| versions.values().flatten().chain(results));

@@ -47,7 +47,7 @@ impl Instance {
 }
 
 /// Writes one instance's part of a round into the graph.
-pub(super) struct Recorder<'a, 'g> {
+pub(super) struct RoundWriter<'a, 'g> {
     graph: &'a mut Graph<'g>,
     memories: &'a Memories,
     own: &'a Instance,
@@ -60,7 +60,7 @@ pub(super) struct Recorder<'a, 'g> {
     pub results: Vec<Term>,
 }
 
-impl<'a, 'g> Recorder<'a, 'g> {
+impl<'a, 'g> RoundWriter<'a, 'g> {
     pub fn new(
         graph: &'a mut Graph<'g>,
         memories: &'a Memories,

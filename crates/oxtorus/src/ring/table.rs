@@ -15,6 +15,9 @@ use crate::{Bits, Error, Evaluator, Resident, Result};
 /// The TRLWE ciphertexts that the lookups of one piece may work in, 1 GiB.
 const WORKING_ROWS: usize = 1 << 15;
 
+/// About as many of them as the circuit bootstrap of one input bit works in.
+const ROWS_AN_INPUT: usize = 28;
+
 /// A public function from a few bits to any number, which an evaluator with a memory key applies at
 /// the cost of one circuit bootstrap for each input bit and one bootstrap for each output bit.
 ///
@@ -85,7 +88,7 @@ impl RingStream<'_> {
         self.check_bits(arguments)?;
         let count = table.count_arguments(arguments.len())?;
         let (layout, inputs, outputs) = (&table.layout, table.inputs(), table.outputs());
-        let each = layout.ciphertexts() + 28 * inputs + outputs;
+        let each = layout.ciphertexts() + ROWS_AN_INPUT * inputs + outputs;
         let buffer = self.with_ring(|ring| {
             let queue = ring.pacer.queue;
             let mut results = queue.allocate(count.saturating_mul(outputs))?;

@@ -8,7 +8,7 @@ use oxtorus_rlwe_cpu::{
 
 use super::state::{Cipher, State};
 use super::steps::product_state;
-use crate::engine::{Buffer, Resident, Worker};
+use crate::engine::{Buffer, DeviceCache, Worker};
 use crate::key_name::KeyName;
 use crate::{Error, Parameters, Result, Scheme};
 
@@ -49,7 +49,7 @@ pub struct Diagonals {
     values: Vec<Diagonal>,
     /// For CKKS, the largest entry.
     peak: f64,
-    encoded: Resident<(Basis, Embedding)>,
+    encoded: DeviceCache<(Basis, Embedding)>,
 }
 
 impl Diagonals {
@@ -82,7 +82,7 @@ impl Diagonals {
         let [babies, giants] = [split.babies, split.giants]
             .map(|steps| steps.into_iter().map(|step| generator.element(step, degree)).collect());
         let steps = Steps { babies, giants, terms };
-        Self { steps, values, peak: peak.sqrt(), encoded: Resident::default() }
+        Self { steps, values, peak: peak.sqrt(), encoded: DeviceCache::default() }
     }
 
     pub fn count(&self) -> usize {

@@ -7,6 +7,9 @@ use crate::engine::Worker;
 use crate::number::Scalar;
 use crate::{Complex64, Result, Scheme};
 
+/// A multiplier may be encoded at a scale this many times smaller than the usual one.
+const MOST_MULTIPLIER_SHORTFALL: f64 = 16.0;
+
 impl Worker {
     pub fn add(&self, x: &Cipher, y: &Term, sign: Sign) -> Result<Cipher> {
         let [x, y] = match y {
@@ -71,6 +74,7 @@ impl Worker {
         let (_, product) = self.factors(&x, y.as_ref())?;
         let landing = self.switched(product, below);
         if let Some(raised) = self.raised(&x, landing.scale, target)? {
+            // Only one factor is raised, so a square keeps x as its second.
             y.get_or_insert(std::mem::replace(&mut x, raised));
         }
         let level = if landing.check_noise(parameters).is_ok() { below } else { level };
@@ -131,7 +135,10 @@ impl Worker {
                 let t = Modulus(parameters.plain_modulus());
                 state.factor = t.multiply(target.factor, t.inverse(divided.factor));
             }
-            Scheme::Ckks => state.scale = (target.scale / divided.scale).max(state.scale / 16.0),
+            Scheme::Ckks => {
+                state.scale =
+                    (target.scale / divided.scale).max(state.scale / MOST_MULTIPLIER_SHORTFALL)
+            }
         }
         Ok(state)
     }

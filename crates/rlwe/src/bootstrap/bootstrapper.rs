@@ -8,9 +8,9 @@ use oxtorus_rlwe_cpu::{Basis, BootstrapLayout, SPARSE_WEIGHT};
 
 use super::factors::{Direction, Factors, factors};
 use crate::arithmetic::{Diagonals, Generator, State};
-use crate::engine::{Buffer, Resident, Worker};
+use crate::engine::{Buffer, DeviceCache, Worker};
 use crate::key_name::KeyName;
-use crate::tag::Tag;
+use crate::tag::{Tag, check_parameters};
 use crate::{Error, Keys, Parameters, Result};
 
 /// The period over the largest value. A larger one has a straighter sine, and more noise.
@@ -40,7 +40,7 @@ pub struct Bootstrapper {
 struct Tables {
     /// For each direction.
     factors: [OnceLock<Factors>; 2],
-    imaginary_unit: Resident<()>,
+    imaginary_unit: DeviceCache<()>,
 }
 
 impl Bootstrapper {
@@ -90,7 +90,7 @@ impl Bootstrapper {
     }
 
     pub(crate) fn check_tag(&self, tag: &Tag) -> Result<()> {
-        tag.join(&Tag::keyless(&self.parameters)).map(drop)
+        check_parameters(&tag.parameters, &self.parameters)
     }
 
     /// Refuses values that are known to reach `bound`, if that is too large.

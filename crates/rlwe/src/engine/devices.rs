@@ -44,6 +44,7 @@ impl Devices {
         for key in keys {
             let (name, key) = key?;
             for worker in &mut workers {
+                // Only a key that can bootstrap has this one.
                 if name == KeyName::ToSparse {
                     worker.compile_kernels()?;
                 }

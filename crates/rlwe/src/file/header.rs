@@ -15,6 +15,9 @@ use crate::{Conventions, Error, ParameterLiteral, Parameters, Result, Scheme};
 
 const SCHEMES: [Scheme; 3] = [Scheme::Bfv, Scheme::Bgv, Scheme::Ckks];
 const CONVENTIONS: [Conventions; 2] = [Conventions::Centred, Conventions::Seal];
+/// Whether a file names its key, and whether anything of an unknown secret went into it.
+const ORIGINS: [(bool, bool); 3] = [(false, true), (true, false), (true, true)];
+
 /// The magic, the version, two lengths, the kind and two checksums.
 const ENVELOPE_BYTES: u64 = 33;
 
@@ -104,8 +107,9 @@ impl Header {
     fn fields(&self) -> Vec<u8> {
         let mut fields = Vec::new();
         write_parameters(&mut fields, self.tag.parameters.literal());
-        fields.push(self.tag.key.map_or(0, |_| 1 + u8::from(self.tag.has_foreign)));
-        fields.extend(self.tag.key.iter().flat_map(|key| key.to_bytes()));
+        let Tag { key, has_foreign, .. } = self.tag;
+        fields.push(code_of(&ORIGINS, (key.is_some(), has_foreign || key.is_none())));
+        fields.extend(key.iter().flat_map(|key| key.to_bytes()));
         match &self.content {
             Content::Secret => {}
             Content::Keys { keys, .. } => {
@@ -125,8 +129,7 @@ impl Header {
             found => Err(FileError::Kind { expected: "a file of BFV, BGV or CKKS", found })?,
         };
         let parameters = read_parameters(fields)?;
-        let origins = [(false, true), (true, false), (true, true)];
-        let (has_key, has_foreign) = fields.choice("the origin", &origins)?;
+        let (has_key, has_foreign) = fields.choice("the origin", &ORIGINS)?;
         let key = has_key.then(|| fields.key_id()).transpose()?;
         let content = read_content(kind, fields, &parameters)?;
         fields.finish()?;

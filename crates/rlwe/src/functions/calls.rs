@@ -5,7 +5,7 @@ use super::polynomial::{Interval, Polynomial};
 use crate::arithmetic::{Cipher, Family, Sign, Term, series_depth};
 use crate::engine::Worker;
 use crate::number::Scalar;
-use crate::operations::vouched;
+use crate::operations::noise_checked;
 use crate::{Ciphertexts, Error, Evaluator, Operand, Place, Result, Scheme};
 
 /// # Functions
@@ -16,7 +16,7 @@ impl<P: Place> Evaluator<P> {
         x: &Ciphertexts<P>,
         polynomial: &Polynomial,
     ) -> Result<Ciphertexts<P>> {
-        vouched(self.unary(x, |worker, x| self.through_polynomial(worker, x, polynomial)))
+        noise_checked(self.unary(x, |worker, x| self.through_polynomial(worker, x, polynomial)))
     }
 
     /// CKKS: the function of each slot. Slots must be real and in its domain, or unused.

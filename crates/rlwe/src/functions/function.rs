@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::polynomial::{Interval, Polynomial};
 use super::{chebyshev, sign};
 use crate::arithmetic::State;
+use crate::number::LARGEST_REAL;
 use crate::{Error, Parameters, Result};
 
 /// Eleven levels.
@@ -210,7 +211,7 @@ impl Function {
 fn fit(function: impl Fn(f64) -> f64, domain: Interval, degree: usize) -> Result<Vec<f64>> {
     let mut coefficients = chebyshev::interpolate(|unit| function(domain.point(unit)), degree + 1);
     let largest = coefficients.iter().fold(0f64, |largest, it| largest.max(it.abs()));
-    if !coefficients.iter().all(|it| it.abs() < 1e100) {
+    if !coefficients.iter().all(|it| it.abs() < LARGEST_REAL) {
         return Err(Error::argument(
             FINITE,
             format!("one that is not, on {:?}", domain.low..=domain.high),

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::chebyshev;
 use crate::arithmetic::series_depth;
-use crate::number::Scalar;
+use crate::number::{LARGEST_REAL, Scalar};
 use crate::{Error, Number, Result};
 
 /// A polynomial that [`Evaluator::apply_polynomial`](crate::Evaluator::apply_polynomial) takes each
@@ -28,8 +28,8 @@ impl Interval {
     pub fn new(range: RangeInclusive<f64>) -> Result<Self> {
         let interval = Self { low: *range.start(), high: *range.end() };
         if interval.low < interval.high
-            && interval.to_unit().iter().all(|it| it.abs() < 1e100)
-            && (interval.high - interval.low) < 1e100
+            && interval.to_unit().iter().all(|it| it.abs() < LARGEST_REAL)
+            && (interval.high - interval.low) < LARGEST_REAL
         {
             return Ok(interval);
         }

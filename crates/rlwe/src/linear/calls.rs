@@ -4,8 +4,8 @@ use super::matrix::Matrix;
 use crate::arithmetic::{Cipher, Sign, State, Sum, Term};
 use crate::engine::Worker;
 use crate::number::Scalar;
-use crate::operations::vouched;
-use crate::tag::Tag;
+use crate::operations::noise_checked;
+use crate::tag::check_parameters;
 use crate::{Ciphertexts, Error, Evaluator, Number, Operand, Place, Result, Scheme};
 
 /// # Linear algebra
@@ -14,7 +14,7 @@ impl<P: Place> Evaluator<P> {
     /// [`Keys::matrix`](crate::Keys::matrix). Slots past the columns count for nothing, and those past
     /// the rows become zero.
     pub fn apply_matrix(&self, x: &Ciphertexts<P>, matrix: &Matrix) -> Result<Ciphertexts<P>> {
-        let tag = x.tag.join(&Tag::keyless(&matrix.parameters))?;
+        check_parameters(x.parameters(), &matrix.parameters)?;
         let inputs = matrix.size()[1].div_ceil(self.parameters().slots());
         if !x.len().is_multiple_of(inputs) {
             let found = format!("{} ciphertexts, where a vector takes {inputs}", x.len());
@@ -25,11 +25,11 @@ impl<P: Place> Evaluator<P> {
             1 => vec![x.cipher.clone()],
             _ => (0..inputs).map(|first| Ok(part(first)?.cipher)).collect::<Result<_>>()?,
         };
-        let mut outputs = self.call_many(&tag, &parts, |worker, parts| {
+        let mut outputs = self.call_many(&x.tag, &parts, |worker, parts| {
             let ready = parts.iter().map(|x| self.refreshed(worker, &worker.relinearize(x)?, 1));
             multiply_tiles(worker, &ready.collect::<Result<Vec<_>>>()?, matrix)
         })?;
-        vouched(match outputs.len() {
+        noise_checked(match outputs.len() {
             1 => Ok(outputs.remove(0)),
             _ => self
                 .gather((0..x.len() / inputs).flat_map(|at| outputs.iter().map(move |y| (y, at)))),
@@ -60,7 +60,7 @@ impl<P: Place> Evaluator<P> {
         let sums = self.call_many(&x.tag, &elements, |worker, elements| {
             weights.chunks(elements.len()).map(|row| weighted_sum(worker, elements, row)).collect()
         })?;
-        vouched(self.concat(&Vec::from_iter(&sums)))
+        noise_checked(self.concat(&Vec::from_iter(&sums)))
     }
 
     /// The sum of x rotated by 0, `step`, 2·`step` and so on, `count` in all. That sums short vectors,
@@ -76,7 +76,7 @@ impl<P: Place> Evaluator<P> {
             return Err(Error::argument("a count from 1 to N/2", count));
         }
         let step = step % row as i64;
-        vouched(self.on_slots(x, |worker, x| {
+        noise_checked(self.on_slots(x, |worker, x| {
             (0..count.ilog2()).rev().try_fold(x.clone(), |sum, bit| {
                 let summed = (count >> (bit + 1)) as i64;
                 let sum = worker.sum(&sum, &worker.rotate(&sum, summed * step)?, Sign::Plus)?;

@@ -4,7 +4,7 @@
 //! slotwise products of the first with its columns turned by k and the second with its rows turned by k.
 
 use super::matrix::Matrix;
-use crate::tag::Tag;
+use crate::tag::check_parameters;
 use crate::{Ciphertexts, Device, Error, Evaluator, Keys, Parameters, Place, Result, Stream};
 
 /// Two products by plaintexts, and one of ciphertexts.
@@ -114,7 +114,7 @@ impl<P: Place> Evaluator<P> {
         b: &Ciphertexts<P>,
         plan: &MatrixProduct,
     ) -> Result<Ciphertexts<P>> {
-        self.tag.join(&Tag::keyless(&plan.skews[0].parameters))?;
+        check_parameters(self.parameters(), &plan.skews[0].parameters)?;
         let products = self.pipeline(&[a, b], |stream, factors| {
             let ready = factors.iter().map(|x| stream.with_levels(x, DEPTH));
             Ok(vec![plan.multiply(stream, &ready.collect::<Result<Vec<_>>>()?)?])

@@ -11,7 +11,7 @@ use super::seed::Seed;
 use crate::arithmetic::{Content, Encoding, State};
 use crate::engine::Worker;
 use crate::key_name::KeyName;
-use crate::tag::Tag;
+use crate::tag::{Tag, check_parameters};
 use crate::{Ciphertexts, ClientKey, Error, Plaintexts, PublicKey, Result, Scheme, ServerKey};
 
 /// More than the fields of a plaintext take beside its words.
@@ -96,7 +96,7 @@ impl Codec {
     }
 
     pub(super) fn check(&self, tag: &Tag) -> Result<()> {
-        Tag::keyless(self.parameters()).join(tag).map(drop)
+        check_parameters(self.parameters(), &tag.parameters)
     }
 
     /// SEAL 4.0 kept BGV in coefficient form.

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::key_name::KeyName;
 
 /// A buffer on each device that has asked for it, in the variant that it asked for last.
-pub struct Resident<V>(Mutex<Vec<Entry<V>>>);
+pub struct DeviceCache<V>(Mutex<Vec<Entry<V>>>);
 
 struct Entry<V> {
     /// The keys stand for their device, and go when its evaluator does.
@@ -18,13 +18,13 @@ struct Entry<V> {
     buffer: Buffer,
 }
 
-impl<V> Default for Resident<V> {
+impl<V> Default for DeviceCache<V> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<V: PartialEq> Resident<V> {
+impl<V: PartialEq> DeviceCache<V> {
     /// The buffer of `variant`, from `make` if it is new. Two threads may both make it.
     pub fn get(
         &self,
