@@ -8,7 +8,10 @@ use crate::Parameters;
 #[allow(missing_docs, reason = "each message explains its fields")]
 pub enum SealError {
     /// Bytes that are no object of SEAL.
-    #[error("expected an object of SEAL, which starts with 5e a1 10, found other bytes")]
+    #[error(
+        "expected an object of SEAL, which starts with 5e a1 10, found other bytes; if TenSEAL \
+         wrote them, read them through its context"
+    )]
     Magic,
     /// An object of another major version.
     #[error("expected an object of SEAL 4, found one of SEAL {major}.{minor}")]
