@@ -309,4 +309,42 @@ mod card {
         println!("mean and worst bits of random values, of ones and of 1 + i: {bits:.2?}");
         assert!(bits.iter().all(|[mean, worst]| *mean > 21.0 && *worst > 18.5));
     }
+
+    /// Each round refreshes the results of the one before, so errors add up as in a long run.
+    #[test]
+    #[ignore = "needs a GPU and 16 GB of memory"]
+    fn soak_of_a_thousand_bootstraps() {
+        const BATCH: usize = 8;
+        const WARM_ROUNDS: usize = 10;
+        let parameters = Parameters::preset("ckks-65536").unwrap();
+        let plan = Bootstrapper::new(&parameters).unwrap();
+        let client = ClientKey::generate(&parameters).unwrap();
+        let key = client.server_key_with(&Keys::new().bootstrapping(&plan)).unwrap();
+        let stream = Evaluator::new(&key, &Backend::gpu(0)).unwrap().stream().unwrap();
+        let mut values = complex_values(BATCH * parameters.slots(), 1);
+        let mut x = stream.upload(&client.encrypt_at(&values, 0).unwrap()).unwrap();
+        let (mut worst, mut warm) = (0f64, None);
+        for round in 1..=1000 / BATCH {
+            x = stream.lower(&stream.bootstrap(&x, &plan).unwrap(), 0).unwrap();
+            let found = stream.download(&x).unwrap().wait().unwrap();
+            let found: Vec<Complex64> = client.decrypt(&found).unwrap();
+            worst = found.iter().zip(&values).map(|(x, y)| (x - y).norm()).fold(worst, f64::max);
+            assert!(-worst.log2() > 18.5, "round {round} has an error of {worst}");
+            values = found;
+
+            if round >= WARM_ROUNDS {
+                stream.synchronize().unwrap();
+                let now = (stream.free_memory().unwrap().unwrap(), resident_bytes());
+                let (free, resident) = *warm.get_or_insert(now);
+                assert!(now.0 >= free, "device memory grew in round {round}");
+                assert!(now.1 < resident + (256 << 20), "host memory grew in round {round}");
+            }
+        }
+        println!("the worst slot of 1,000 bootstraps has {:.1} bits", -worst.log2());
+    }
+
+    fn resident_bytes() -> usize {
+        let pages = std::fs::read_to_string("/proc/self/statm").unwrap();
+        4096 * pages.split(' ').nth(1).unwrap().parse::<usize>().unwrap()
+    }
 }
