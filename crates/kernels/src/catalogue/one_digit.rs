@@ -112,7 +112,7 @@ pub const ONE_DIGIT: &[OneDigitKernel] = &[
     clustered!(digit512_1_on_4: Ring512x4, blocks = 4, gates = 1, ahead = 4, 1300 ns),
     clustered!(digit512_1_on_2: Ring512x4, blocks = 2, gates = 1, ahead = 4, 1900 ns),
     clustered!(digit512_2_on_2: Ring512x4, blocks = 2, gates = 2, ahead = 2, 2450 ns),
-    clustered!(digit512_3_on_2: Ring512x4, blocks = 2, gates = 3, ahead = 2, 3400 ns),
+    clustered!(digit512_3_on_2: Ring512x4, blocks = 2, gates = 3, ahead = 1, 3200 ns),
     vector!(digit512_2: Ring512x4, Of<4, 8, 8>, gates = 2, 4200 ns),
     vector!(digit512_4: Ring512x4, Of<16, 16>, gates = 4, 6300 ns),
     tensor(9000),

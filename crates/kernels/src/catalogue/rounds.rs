@@ -69,13 +69,13 @@ pub const ROUNDS: &[RoundsKernel] = rounds! {
     single512_bundled_2: Ring512, f32, 4, true, 2, 256, Of<16, 16>, 3, 1, 9600;
     single512_bundled_4: Ring512, f32, 4, true, 4, 256, Of<16, 16>, 2, 2, 15800;
     single512_plain_4: Ring512, f32, 4, false, 4, 256, Of<16, 16>, 1, 1, 9500;
-    single1024_bundled_2: Ring1024, f32, 6, true, 2, 256, Of<2, 16, 16>, 2, 1, 12900;
-    single1024_plain_2: Ring1024, f32, 6, false, 2, 256, Of<2, 16, 16>, 2, 1, 8600;
+    single1024_bundled_2: Ring1024, f32, 6, true, 2, 256, Of<2, 16, 16>, 2, 1, 14900;
+    single1024_plain_2: Ring1024, f32, 6, false, 2, 256, Of<2, 16, 16>, 2, 1, 9400;
 
     fft512_rounds_2: Ring512, f64, 1, true, 2, 128, Of<16, 16>, 4, 4, 9300;
     fft512_rounds_4: Ring512, f64, 1, true, 4, 256, Of<16, 16>, 4, 4, 11300;
     fft1024_rounds_2: Ring1024, f64, 1, true, 2, 256, Of<2, 16, 16>, 6, 2, 6500;
-    fft1024_plain_rounds_2: Ring1024, f64, 1, false, 2, 256, Of<2, 16, 16>, 4, 2, 5200;
+    fft1024_plain_rounds_2: Ring1024, f64, 1, false, 2, 256, Of<2, 16, 16>, 4, 2, 5300;
 };
 
 /// The kernel that prepares keys for the f32 rotations of a ring.
