@@ -46,6 +46,15 @@ impl Stream {
         self.raw.synchronize()
     }
 
+    /// Lets other streams have the memory that this one has freed, which takes a synchronization.
+    /// It is for a stream that is put aside, and leaves a busy one alone.
+    pub fn settle(&self) {
+        if self.raw.is_idle() {
+            // This fails only once the context is lost, and then every later call reports it.
+            let _ = self.synchronize();
+        }
+    }
+
     /// The event of the work queued so far being done.
     pub fn record(&self) -> Result<Event> {
         self.raw.record()
@@ -80,10 +89,13 @@ impl RawStream {
 
     /// Whether its work is done and no [`Stream`] is left to queue more.
     pub fn is_finished(&self) -> bool {
+        self.handles.strong_count() == 0 && self.is_idle()
+    }
+
+    fn is_idle(&self) -> bool {
         // SAFETY: `self` keeps the stream alive.
         let query = |api: &dyn crate::api::Api| unsafe { api.cuStreamQuery(self.handle) };
-        self.handles.strong_count() == 0
-            && self.gpu.context().is_done("cuStreamQuery", query) == Ok(true)
+        self.gpu.context().is_done("cuStreamQuery", query) == Ok(true)
     }
 
     /// # Safety

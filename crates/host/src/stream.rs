@@ -253,4 +253,9 @@ impl GpuStream {
     pub fn synchronize(&self) -> Result<()> {
         Ok(self.stream.synchronize()?)
     }
+
+    /// See [`oxtorus_driver::Stream::settle`].
+    pub fn settle(&self) {
+        self.stream.settle();
+    }
 }

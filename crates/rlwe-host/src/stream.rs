@@ -51,6 +51,11 @@ impl GpuStream {
         Ok(self.stream.synchronize()?)
     }
 
+    /// See [`oxtorus_driver::Stream::settle`].
+    pub fn settle(&self) {
+        self.stream.settle();
+    }
+
     /// Copies a batch to the card.
     pub fn upload(&self, batch: &Batch) -> Result<GpuBatch> {
         self.upload_part(batch, 0..batch.shape().len)

@@ -33,6 +33,7 @@ pub mod card_attribute {
 
 /// `CUmemPool_attribute`.
 pub mod pool_attribute {
+    pub const OPPORTUNISTIC_REUSE: u32 = 2;
     pub const RELEASE_THRESHOLD: u32 = 4;
     pub const RESERVED_BYTES: u32 = 5;
     pub const USED_BYTES: u32 = 7;

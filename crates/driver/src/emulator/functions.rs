@@ -237,6 +237,7 @@ impl Api for Functions {
             pool_attribute::RELEASE_THRESHOLD => unsafe {
                 put(&mut machine.pool_threshold, value.read())
             },
+            pool_attribute::OPPORTUNISTIC_REUSE => Ok(()),
             _ => Err(INVALID_VALUE),
         })
     }

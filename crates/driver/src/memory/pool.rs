@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use crate::api::Handle;
 use crate::api::constants::PoolProperties;
-use crate::api::constants::pool_attribute::{RELEASE_THRESHOLD, RESERVED_BYTES, USED_BYTES};
+use crate::api::constants::pool_attribute::{
+    OPPORTUNISTIC_REUSE, RELEASE_THRESHOLD, RESERVED_BYTES, USED_BYTES,
+};
 use crate::context::{Context, call_in};
 use crate::{Result, lock};
 
@@ -26,7 +28,11 @@ impl Pool {
         let (mut handle, properties) = (0, PoolProperties::on_card(context.card));
         // SAFETY: both pointers are to locals.
         unsafe { call_in!(context, cuMemPoolCreate(&mut handle, &properties))? };
-        Ok(Self { context: context.clone(), handle, most_kept, usage: Mutex::default() })
+        let pool = Self { context: context.clone(), handle, most_kept, usage: Mutex::default() };
+        // Else an allocation may search all other streams: 0.8 ms with a hundred evaluators.
+        // SAFETY: the pool is alive, and the attribute has at most 64 bits.
+        unsafe { call_in!(context, cuMemPoolSetAttribute(handle, OPPORTUNISTIC_REUSE, &0))? };
+        Ok(pool)
     }
 
     pub fn kept_bytes(&self) -> Result<usize> {

@@ -53,6 +53,22 @@ fn the_pool_keeps_scratch_space_however_much_is_in_use() {
 }
 
 #[test]
+fn a_stream_that_is_put_aside_is_synchronized_only_if_idle() {
+    let emulator = Emulator::default();
+    let stream = open(&emulator).unwrap().stream().unwrap();
+    let waits = || emulator.calls("cuStreamSynchronize");
+    let mut buffer = stream.allocate::<u8>(100).unwrap();
+    stream.zero(&mut buffer).unwrap();
+    stream.settle();
+    assert_eq!(waits(), 0);
+
+    drop(buffer);
+    stream.record().unwrap().wait().unwrap();
+    stream.settle();
+    assert_eq!(waits(), 1);
+}
+
+#[test]
 fn without_pools_freed_memory_is_used_again_or_given_up() {
     let model = Model { has_pools: false, memory_bytes: 8 << 20, ..Emulator::SMALL_HOPPER };
     let emulator = with_card(model);

@@ -95,8 +95,8 @@ pub const ROTATIONS: &[RotationKernel] = rotations! {
     ntt1024_bundled_1: Ring1024, Residues, Bundled, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 12600;
     ntt1024_bundled_2: Ring1024, Residues, Bundled, Direct, 2, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 22900;
     ntt1024_plain_1: Ring1024, Residues, Plain, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 8900;
-    ntt2048_bundled: Ring2048, Residues, Bundled, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, 90000;
-    ntt2048_plain: Ring2048, Residues, Plain, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, 70000;
+    ntt2048_bundled: Ring2048, Residues, Bundled, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, 300000;
+    ntt2048_plain: Ring2048, Residues, Plain, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, 91000;
 };
 
 /// The kernel that prepares keys for one ring and scalar.

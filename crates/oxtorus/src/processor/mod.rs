@@ -167,8 +167,9 @@ impl Deref for Lease<'_> {
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        if self.device.cpu_key().is_none() {
-            self.device.idle().extend(self.queue.take());
+        if let Some(Queue::Gpu(stream)) = self.queue.take() {
+            stream.settle();
+            self.device.idle().push(Queue::Gpu(stream));
         }
     }
 }

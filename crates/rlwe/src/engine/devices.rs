@@ -103,6 +103,7 @@ impl Devices {
     /// Keeps the queue of a worker that has finished, for the next.
     pub(super) fn give_back(&self, device: usize, worker: Worker) {
         if let Queue::Gpu(stream) = worker.queue {
+            stream.settle();
             self.processors[device].idle().push(stream);
         }
     }
