@@ -99,12 +99,6 @@ impl<T: Pod> Pending<T> {
             Ok(())
         })
     }
-
-    /// Whether [`Self::wait`] would return at once.
-    pub fn is_ready(&self) -> Result<bool> {
-        let last = self.blocks.last().and_then(|block| block.filled.as_ref());
-        last.map_or(Ok(true), Event::has_happened)
-    }
 }
 
 impl Stream {

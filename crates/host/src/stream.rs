@@ -58,11 +58,6 @@ impl Pending {
     pub fn wait_into(self, bytes: &mut [u8]) -> Result<()> {
         Ok(self.bytes.wait_into(bytes)?)
     }
-
-    /// Whether [`Self::wait`] would return at once.
-    pub fn is_ready(&self) -> Result<bool> {
-        Ok(self.bytes.is_ready()?)
-    }
 }
 
 /// A queue of work with one key. Calls return at once, and the work runs in their order.

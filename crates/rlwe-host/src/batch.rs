@@ -76,9 +76,4 @@ impl Pending {
         self.words.wait_into(batch.words_mut())?;
         Ok(batch)
     }
-
-    /// Whether [`Self::wait`] would return at once.
-    pub fn is_ready(&self) -> Result<bool> {
-        Ok(self.words.is_ready()?)
-    }
 }
