@@ -168,18 +168,25 @@ pub struct BackendOptions {
 }
 
 impl BackendOptions {
+    /// Refuses options that contradict each other, without looking for a card.
+    pub fn check(&self) -> Result {
+        if matches!(self.backend, BackendName::Cpu) && self.needs_gpu() {
+            refuse!("--devices and --portable are for GPUs; leave them out, or use --backend gpu");
+        }
+        Ok(())
+    }
+
+    fn needs_gpu(&self) -> bool {
+        !self.devices.is_empty() || self.portable
+    }
+
     pub fn backend(&self) -> Result<Backend> {
+        self.check()?;
         let gpus =
             || Backend::gpus(if self.devices.is_empty() { vec![0] } else { self.devices.clone() });
-        let needs_gpu = !self.devices.is_empty() || self.portable;
         let backend = match self.backend {
-            BackendName::Cpu if needs_gpu => {
-                refuse!(
-                    "--devices and --portable are for GPUs; leave them out, or use --backend gpu"
-                )
-            }
             BackendName::Cpu => Backend::cpu(),
-            BackendName::Auto if !needs_gpu => Backend::auto(),
+            BackendName::Auto if !self.needs_gpu() => Backend::auto(),
             BackendName::Auto | BackendName::Gpu => gpus(),
             #[cfg(feature = "emulate")]
             BackendName::Emulated => Backend::emulated(self.devices.len().max(1)),

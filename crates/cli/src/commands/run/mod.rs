@@ -53,7 +53,7 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result {
-        self.backend.backend().map(drop)?;
+        self.backend.check()?;
         let mut in_use = FilesInUse::default();
         let (circuit, declared) = self.circuit_options.load(&self.circuit, &mut in_use)?;
         let contents = self.circuit_options.initial_contents();
