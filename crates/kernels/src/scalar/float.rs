@@ -1,6 +1,7 @@
-//! The FFT's scalar.
+//! The FFT's scalars: f64, and f32 for cards where that is slow. [`crate::rounds::limbs`] says why
+//! f32 is exact too.
 
-use oxtorus_device::fma;
+use oxtorus_device::{fma, fma_single};
 
 use super::{CIRCLE_ORDER, Complex, Multiplies, Scalar, circle};
 
@@ -8,7 +9,7 @@ use super::{CIRCLE_ORDER, Complex, Multiplies, Scalar, circle};
 pub const ROUNDER: f64 = (3u64 << 51) as f64;
 
 /// Correct to about one unit in the last place, and the same on every host.
-pub(super) const fn root(exponent: u32, order: u32) -> Complex<f64> {
+const fn root(exponent: u32, order: u32) -> Complex<f64> {
     let quarter = order / 4;
     // The nearest axis, so that the series has at most an eighth of a turn to cover.
     let axis = (exponent + quarter / 2) / quarter;
@@ -27,56 +28,68 @@ pub(super) const fn root(exponent: u32, order: u32) -> Complex<f64> {
     }
 }
 
-impl Scalar for f64 {
-    const EXACT: bool = false;
-
-    #[inline]
-    fn on_circle(exponent: u32) -> Complex<Self> {
-        (const { &circle!(root) })[exponent as usize]
-    }
-
-    #[inline]
-    fn root(exponent: u32, order: u32) -> Complex<Self> {
-        root(exponent, order)
-    }
-
-    #[inline]
-    fn from_digit(digit: i32) -> Self {
-        digit.into()
-    }
-
-    #[inline]
-    fn plus(self, other: Self) -> Self {
-        self + other
-    }
-
-    #[inline]
-    fn minus(self, other: Self) -> Self {
-        self - other
-    }
-
-    #[inline]
-    fn negated(self) -> Self {
-        -self
-    }
-
-    #[inline]
-    fn dot(a: [Self; 2], b: [Self; 2]) -> Self {
-        fma(a[1], b[1], a[0] * b[0])
-    }
-
-    #[inline]
-    fn plus_dot(self, a: [Self; 2], b: [Self; 2]) -> Self {
-        fma(a[1], b[1], fma(a[0], b[0], self))
-    }
-
-    /// Three operations instead of four: the difference is the sum mirrored in `self`.
-    #[inline]
-    fn spread(self, a: [Self; 2], b: [Self; 2]) -> [Self; 2] {
-        let sum = self.plus_dot(a, b);
-        [sum, fma(2.0, self, -sum)]
-    }
+const fn single_root(exponent: u32, order: u32) -> Complex<f32> {
+    let root = root(exponent, order);
+    Complex::new(root.re as f32, root.im as f32)
 }
+
+macro_rules! float_scalar {
+    ($float:ty, $root:ident, $fma:ident) => {
+        impl Scalar for $float {
+            const EXACT: bool = false;
+
+            #[inline]
+            fn on_circle(exponent: u32) -> Complex<Self> {
+                (const { &circle!($root) })[exponent as usize]
+            }
+
+            #[inline]
+            fn root(exponent: u32, order: u32) -> Complex<Self> {
+                $root(exponent, order)
+            }
+
+            #[inline]
+            fn from_digit(digit: i32) -> Self {
+                digit as Self
+            }
+
+            #[inline]
+            fn plus(self, other: Self) -> Self {
+                self + other
+            }
+
+            #[inline]
+            fn minus(self, other: Self) -> Self {
+                self - other
+            }
+
+            #[inline]
+            fn negated(self) -> Self {
+                -self
+            }
+
+            #[inline]
+            fn dot(a: [Self; 2], b: [Self; 2]) -> Self {
+                $fma(a[1], b[1], a[0] * b[0])
+            }
+
+            #[inline]
+            fn plus_dot(self, a: [Self; 2], b: [Self; 2]) -> Self {
+                $fma(a[1], b[1], $fma(a[0], b[0], self))
+            }
+
+            /// Three operations instead of four: the difference is the sum mirrored in `self`.
+            #[inline]
+            fn spread(self, a: [Self; 2], b: [Self; 2]) -> [Self; 2] {
+                let sum = self.plus_dot(a, b);
+                [sum, $fma(2.0, self, -sum)]
+            }
+        }
+    };
+}
+
+float_scalar!(f64, root, fma);
+float_scalar!(f32, single_root, fma_single);
 
 /// The rounding error stays far below one half for the gadgets that the host admits, so the
 /// rounded product is the exact one.

@@ -5,7 +5,6 @@
 
 mod float;
 mod residues;
-mod single;
 
 use bytemuck::Pod;
 pub(crate) use float::ROUNDER;
