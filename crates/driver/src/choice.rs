@@ -11,8 +11,11 @@ use crate::{Driver, Error};
 /// once. Any other failure is left for opening the card to report.
 pub fn card_is_expected() -> bool {
     // A program that links the driver was built for a card, whatever other features it has.
-    if cfg!(feature = "cuda") || !cfg!(feature = "cuda-dlopen") {
-        return cfg!(feature = "cuda");
+    if cfg!(feature = "cuda") {
+        return true;
+    }
+    if !cfg!(feature = "cuda-dlopen") {
+        return false;
     }
     let cause = match Driver::system() {
         Ok(driver) if driver.card_count() == 0 => "the NVIDIA driver sees no card".into(),

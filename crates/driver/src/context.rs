@@ -34,7 +34,7 @@ pub struct Context {
 impl Context {
     /// The address, on the host and on the card, of new pinned memory.
     pub fn pin(&self, bytes: usize) -> Result<u64> {
-        let mut memory = std::ptr::null_mut();
+        let mut memory = ptr::null_mut();
         // SAFETY: the result goes to a local.
         let fits = self.finds_room("cuMemAllocHost", |api| unsafe {
             api.cuMemAllocHost_v2(&mut memory, bytes)
@@ -48,7 +48,7 @@ impl Context {
     /// # Safety
     /// The address is from [`Self::pin`], and neither the card nor the host uses it again.
     pub unsafe fn unpin(&self, address: u64) -> Result<()> {
-        let memory = std::ptr::with_exposed_provenance_mut(address as usize);
+        let memory = ptr::with_exposed_provenance_mut(address as usize);
         // SAFETY: the caller vouches for the memory.
         unsafe { call_in!(self, cuMemFreeHost(memory)) }
     }
