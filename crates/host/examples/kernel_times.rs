@@ -1,13 +1,16 @@
 //! Times a full wave of each rotation kernel, for the catalogue's nanoseconds a step.
 //!
 //! The arguments are presets, each with `:ntt` or `:f32` for that arithmetic, or with `=TEXT` for
-//! the kernels whose names hold it. Each line ends with the time that the cost model expects.
+//! the kernels whose names hold it. A preset's name with `+plain` takes one key bit a step. Each
+//! line ends with the time that the cost model expects.
 
 use std::error::Error;
 use std::time::Instant;
 
 use oxtorus_host::{Gpu, GpuKey, Options};
-use oxtorus_tfhe_cpu::{Arithmetic, ClientKey, GATE_TABLE, Parameters, SecretRng};
+use oxtorus_tfhe_cpu::{
+    Arithmetic, ClientKey, GATE_TABLE, ParameterLiteral, Parameters, SecretRng,
+};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -23,7 +26,7 @@ fn main() -> Result<()> {
             Some((preset, "f32")) => (preset, Arithmetic::FftF32),
             _ => (set, Arithmetic::Fft),
         };
-        let parameters: Parameters = preset.parse()?;
+        let parameters = parameters(preset)?;
         let mut rng = SecretRng::insecure(1);
         let client = ClientKey::generate(parameters, &mut rng);
         let server = client.server_key(&mut rng);
@@ -44,6 +47,12 @@ fn main() -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn parameters(name: &str) -> Result<Parameters> {
+    let Some(preset) = name.strip_suffix("+plain") else { return Ok(name.parse()?) };
+    let literal = preset.parse::<Parameters>()?.literal();
+    Ok(Parameters::new(ParameterLiteral { bundled: false, ..literal })?)
 }
 
 /// The median time of `count` rotations, whose results are checked.
