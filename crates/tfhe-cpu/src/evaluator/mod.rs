@@ -15,7 +15,6 @@ use self::fourier::FourierKey;
 pub(crate) use self::fourier::to_word;
 use self::modular::ModularKey;
 use self::rotation::Rotation;
-pub(crate) use self::rotation::extract_constant;
 use crate::scheme::key_switch::KeySwitchKey;
 use crate::{
     Batch, InstructionSet, KeyId, Parameters, Program, Result, ServerKey, Shape, Table, Watch,

@@ -6,9 +6,9 @@ use oxtorus_threads::in_pool;
 use rayon::prelude::*;
 
 use crate::math::aligned::Aligned;
-use crate::scheme::compact::extract;
 use crate::scheme::digits::Decomposer;
 use crate::scheme::groups::group_size;
+use crate::scheme::ring::extract;
 use crate::{Batch, InstructionSet, Parameters, Shape, Word, with_word};
 
 /// A bootstrapping key in the domain of a transform.
@@ -118,7 +118,7 @@ impl<K: ExternalProduct> Rotation<'_, K> {
         }
         let outputs = outputs.chunks_mut(set.ring_shape().words());
         for (accumulator, output) in accumulators.chunks(size).zip(outputs) {
-            extract_constant(accumulator, degree, output);
+            extract(accumulator, degree, 0, output);
         }
     }
 }
@@ -170,13 +170,5 @@ fn rotate_and_subtract<W: Word>(polynomial: &[W], power: usize, difference: &mut
         for (word, (moved, kept)) in difference[start..][..count].iter_mut().zip(pairs) {
             *word = moved.times(sign).minus(*kept);
         }
-    }
-}
-
-/// Writes the LWE ciphertext of the accumulator's constant coefficient.
-pub(crate) fn extract_constant<W: Word>(accumulator: &[W], degree: usize, output: &mut [W]) {
-    // The last chunk of the output is its body alone.
-    for (polynomial, output) in accumulator.chunks(degree).zip(output.chunks_mut(degree)) {
-        extract(polynomial, 0, output);
     }
 }

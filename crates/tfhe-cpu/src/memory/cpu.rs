@@ -12,6 +12,7 @@ use crate::evaluator::to_word;
 use crate::math::aligned::Aligned;
 use crate::math::fft::{Fft, add_pointwise_product};
 use crate::scheme::digits::Decomposer;
+use crate::scheme::ring::extract;
 use crate::{Arithmetic, Batch, CpuKey, Gadget, InstructionSet, Result, Shape, Watch, Word};
 
 const WORDS: usize = TRLWE.words();
@@ -143,7 +144,7 @@ impl CpuMemoryKey {
         self.for_each(shape, operands, |operand, output, Scratch { source, .. }| {
             source.fill(0);
             add_operand(source, operand, 1);
-            crate::evaluator::extract_constant(source, DEGREE, output);
+            extract(source, DEGREE, 0, output);
         })
     }
 

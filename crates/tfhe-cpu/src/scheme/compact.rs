@@ -5,6 +5,7 @@ use std::ops::Range;
 use oxtorus_threads::in_pool;
 use rayon::prelude::*;
 
+use crate::scheme::ring::extract;
 use crate::scheme::sampling::{Nonce, fill_mask};
 use crate::{Batch, MaskSeed, Result, Shape, Word, Words, with_word};
 
@@ -139,10 +140,7 @@ impl CompactBatch {
         match self.form {
             MaskForm::Seeded(seed) => fill_mask(seed, Nonce::Ciphertext(place), self.shape, mask),
             MaskForm::Ring { degree, .. } => {
-                let polynomials = self.ring_mask(index).chunks(degree);
-                for (polynomial, mask) in polynomials.zip(mask.chunks_mut(degree)) {
-                    extract(polynomial, place % degree, mask);
-                }
+                extract(self.ring_mask(index), degree, place % degree, mask);
             }
         }
     }
@@ -156,17 +154,4 @@ pub(crate) const fn body_bits(mask_bits: u32) -> u32 {
 fn round<W: Word>(top: u64, bits: u32) -> W {
     let unit = 1 << (u64::BITS - bits);
     W::from_top(top.wrapping_add(unit / 2) & !(unit - 1))
-}
-
-/// Writes the words whose dot product with a secret's coefficients is this `coefficient` of the
-/// secret's product with `polynomial`: its coefficients from there downward, and then, negated
-/// since X^N = −1, those from the top downward.
-pub(crate) fn extract<W: Word>(polynomial: &[W], coefficient: usize, words: &mut [W]) {
-    let (lower, upper) = polynomial.split_at(coefficient + 1);
-    for (word, value) in words.iter_mut().zip(lower.iter().rev()) {
-        *word = *value;
-    }
-    for (word, value) in words.iter_mut().skip(lower.len()).zip(upper.iter().rev()) {
-        *word = value.negated();
-    }
 }

@@ -12,10 +12,9 @@ use zeroize::Zeroizing;
 
 use crate::error::try_zeroed;
 use crate::scheme::batch::expand_rows;
-use crate::scheme::compact::extract;
 use crate::scheme::key_switch::KeySwitchKey;
 use crate::scheme::noise::{sample_variance, word_rounding_variance};
-use crate::scheme::ring::{RingInstance, SecretPolynomials};
+use crate::scheme::ring::{RingInstance, SecretPolynomials, extract};
 use crate::scheme::sampling::{Nonce, add_noise};
 use crate::scheme::server_key::key_switch_bodies;
 use crate::scheme::torus::add_multiple;
@@ -142,10 +141,9 @@ impl PublicKey {
         let mut batch = Batch::try_zeroed(shape, values.len())?;
         with_word!(shape.word_bits(), W => {
             self.for_each_zero(batch.as_mut_slice(), shape.words(), rng, |index, zero: &[W], ciphertext| {
-                for (polynomial, mask) in zero.chunks(degree).zip(ciphertext[..shape.dimension].chunks_mut(degree)) {
-                    extract(polynomial, 0, mask);
-                }
-                ciphertext[shape.dimension] = zero[shape.dimension].plus(W::from_top(values[index]));
+                extract(zero, degree, 0, ciphertext);
+                let body = &mut ciphertext[shape.dimension];
+                *body = body.plus(W::from_top(values[index]));
             })?;
         });
         if set.order() == Order::SwitchFirst {

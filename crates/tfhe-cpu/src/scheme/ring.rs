@@ -1,4 +1,4 @@
-//! Products with a secret in the ring Z[X]/(X^N + 1).
+//! Ciphertexts and products with a secret in the ring Z[X]/(X^N + 1).
 
 use oxtorus_random::SecretSeed;
 use oxtorus_threads::in_pool;
@@ -44,6 +44,23 @@ impl RingInstance {
         };
         in_pool(|| bodies.par_chunks_mut(degree).enumerate().for_each_init(new_mask, encrypt));
         bodies
+    }
+}
+
+/// Writes the LWE ciphertext of one coefficient of a ring ciphertext, or the mask of that from a
+/// mask alone.
+///
+/// Each polynomial gives its coefficients from that one downward, and then, negated since
+/// X^N = −1, those from the top downward. For the body, `lwe` has room for only the first.
+pub(crate) fn extract<W: Word>(ring: &[W], degree: usize, coefficient: usize, lwe: &mut [W]) {
+    for (polynomial, words) in ring.chunks(degree).zip(lwe.chunks_mut(degree)) {
+        let (lower, upper) = polynomial.split_at(coefficient + 1);
+        for (word, value) in words.iter_mut().zip(lower.iter().rev()) {
+            *word = *value;
+        }
+        for (word, value) in words.iter_mut().skip(lower.len()).zip(upper.iter().rev()) {
+            *word = value.negated();
+        }
     }
 }
 

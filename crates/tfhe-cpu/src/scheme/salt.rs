@@ -4,7 +4,9 @@
 //! which a later sum adds in amplitude. Adding a different set of salts to each keeps them apart.
 
 use crate::scheme::noise::narrowing;
+use crate::scheme::ring::extract;
 use crate::scheme::sampling::{Nonce, fill_mask};
+use crate::scheme::torus::add_multiple;
 use crate::{Batch, Noise, Order, Parameters, ServerKey, Word, with_word};
 
 /// The number of salts. Their subsets tell 2^30 gates apart.
@@ -55,13 +57,7 @@ impl ServerKey {
             fill_mask(seed, Nonce::RingRow(row), shape, mask);
         }
         for (salt, coefficient) in salts.chunks_mut(shape.words()).zip(1..) {
-            for (index, word) in salt.iter_mut().enumerate() {
-                let (polynomial, power) = (&words[index - index % degree..], index % degree);
-                *word = match coefficient >= power {
-                    true => polynomial[coefficient - power],
-                    false => polynomial[degree + coefficient - power].negated(),
-                };
-            }
+            extract(&words, degree, coefficient, salt);
         }
     }
 
@@ -81,7 +77,7 @@ impl ServerKey {
                 } else {
                     words.copy_from_slice(&stored[row * shape.words()..][..shape.words()]);
                 }
-                crate::scheme::torus::add_multiple(salt, &words, factor);
+                add_multiple(salt, &words, factor);
             }
         }
     }
