@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::math::aligned::Aligned;
 use crate::math::fft::{Fft, ROUNDER, add_pointwise_product};
 use crate::scheme::digits::Decomposer;
-use crate::scheme::torus::add_multiple;
+use crate::scheme::torus::{add_multiple, round};
 use crate::{Batch, InstructionSet, PackingKey, Parameters, Result, Word, with_word};
 
 /// The mask words whose products are summed before they are rounded. With so few, half a unit is
@@ -74,7 +74,7 @@ impl CpuPacker {
             polynomial[0] = polynomial[0].negated();
         }
         for (word, input) in ring[shape.dimension..].iter_mut().zip(inputs.chunks(shape.words())) {
-            *word = word.plus(u32::from_top(input[shape.dimension].to_top().wrapping_add(1 << 31)));
+            *word = word.plus(round(input[shape.dimension].to_top(), u32::BITS));
         }
     }
 

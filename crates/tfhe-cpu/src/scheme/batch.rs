@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::error::{check_length, try_zeroed};
 use crate::scheme::sampling::{Nonce, fill_mask};
+use crate::scheme::torus::round;
 use crate::{Error, MaskSeed, Result, Word, Words, with_word};
 
 /// The size of one LWE ciphertext.
@@ -128,7 +129,7 @@ impl Batch {
         }
         let mut narrow = Self::zeroed(shape, self.len());
         for (narrow, wide) in narrow.as_mut_slice().iter_mut().zip(self.as_slice::<u64>()) {
-            *narrow = u32::from_top(wide.wrapping_add(1 << 31));
+            *narrow = round::<u32>(*wide, u32::BITS);
         }
         narrow
     }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::scheme::ring::extract;
 use crate::scheme::sampling::{Nonce, fill_mask};
+use crate::scheme::torus::round;
 use crate::{Batch, MaskSeed, Result, Shape, Word, Words, with_word};
 
 /// Where the masks of a sequence of ciphertexts come from.
@@ -149,9 +150,4 @@ impl CompactBatch {
 /// The bits of a body, beside masks of `mask_bits`.
 pub(crate) const fn body_bits(mask_bits: u32) -> u32 {
     mask_bits.next_multiple_of(8)
-}
-
-fn round<W: Word>(top: u64, bits: u32) -> W {
-    let unit = 1 << (u64::BITS - bits);
-    W::from_top(top.wrapping_add(unit / 2) & !(unit - 1))
 }

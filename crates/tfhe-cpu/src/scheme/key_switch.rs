@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::math::aligned::Aligned;
 use crate::scheme::digits::Decomposer;
 use crate::scheme::groups::group_size;
-use crate::scheme::torus::add_multiple;
+use crate::scheme::torus::{add_multiple, round};
 use crate::{Batch, InstructionSet, KeySwitchForm, Parameters, Result, Word, with_word};
 
 /// An expanded key-switching key.
@@ -71,12 +71,11 @@ impl KeySwitchKey {
             }
         }
 
-        let half_unit = 1 << (63 - to.torus_bits);
         let results = inputs.chunks(from.words()).zip(sums.chunks(stride));
         for (output, (input, sum)) in outputs.chunks_mut(to.words()).zip(results) {
             output.copy_from_slice(&sum[..to.words()]);
-            let body = to.truncate(input[from.dimension].to_top().wrapping_add(half_unit));
-            output[to.dimension] = output[to.dimension].plus(u32::from_top(body));
+            let body = round(input[from.dimension].to_top(), to.torus_bits);
+            output[to.dimension] = output[to.dimension].plus(body);
         }
     }
 }

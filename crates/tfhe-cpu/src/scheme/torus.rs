@@ -215,3 +215,10 @@ pub(crate) fn add_multiple<W: Word>(target: &mut [W], source: &[W], factor: i32)
         *target = target.plus(source.times(factor));
     }
 }
+
+/// The multiple of 2^-bits nearest to a top-aligned value, halves up.
+#[inline(always)]
+pub(crate) fn round<W: Word>(top: u64, bits: u32) -> W {
+    let unit = 1 << (u64::BITS - bits);
+    W::from_top(top.wrapping_add(unit / 2) & !(unit - 1))
+}
