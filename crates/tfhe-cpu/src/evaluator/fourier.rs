@@ -51,15 +51,10 @@ fn transform_step<W: Word>(
 ) -> Result<Aligned<f64>> {
     let (degree, lanes) = (parameters.ring_degree(), fft.instructions.lanes());
     let (terms, rows, columns) = (parameters.terms(), parameters.rows(), parameters.columns());
-    // Products come out in units at 32 bits and in turns of the torus at 64; see `to_word`.
-    let scale = if W::BITS == 32 { 1.0 } else { 2f64.powi(-64) } * 2.0 / degree as f64;
     let mut spectra = Aligned::try_zeroed(words.len())?;
     let mut spectrum = Aligned::zeroed(degree);
     for (index, polynomial) in words.chunks(degree).enumerate() {
-        for (value, word) in spectrum.iter_mut().zip(polynomial) {
-            *value = word.to_signed() as f64 * scale;
-        }
-        fft.forward(&mut spectrum);
+        to_spectrum(fft, polynomial, &mut spectrum);
         let (term, row, column) = (index / columns / rows, index / columns % rows, index % columns);
         let offset = ((column * rows + row) * terms + term) * 2 * lanes;
         let (re, im) = spectrum.split_at(degree / 2);
@@ -69,6 +64,25 @@ fn transform_step<W: Word>(
             position[offset + lanes..][..lanes].copy_from_slice(im);
         }
     }
+    Ok(spectra)
+}
+
+/// Transforms a polynomial of a key. It is scaled so that products come out of the inverse
+/// transform as [`to_word`] takes them: in units at 32 bits, and in turns of the torus at 64.
+fn to_spectrum<W: Word>(fft: &Fft, polynomial: &[W], spectrum: &mut [f64]) {
+    let unit = if W::BITS == 32 { 1.0 } else { 2f64.powi(-64) };
+    let scale = unit * 2.0 / polynomial.len() as f64;
+    for (value, word) in spectrum.iter_mut().zip(polynomial) {
+        *value = word.to_signed() as f64 * scale;
+    }
+    fft.forward(spectrum);
+}
+
+/// [`to_spectrum`] for polynomials that lie end to end.
+pub(crate) fn to_spectra<W: Word>(fft: &Fft, degree: usize, words: &[W]) -> Result<Aligned<f64>> {
+    let mut spectra = Aligned::try_zeroed(words.len())?;
+    let pairs = words.par_chunks(degree).zip(spectra.par_chunks_mut(degree));
+    in_pool(|| pairs.for_each(|(polynomial, spectrum)| to_spectrum(fft, polynomial, spectrum)));
     Ok(spectra)
 }
 

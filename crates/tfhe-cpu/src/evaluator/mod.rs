@@ -12,7 +12,7 @@ use std::fmt;
 use std::sync::atomic::AtomicBool;
 
 use self::fourier::FourierKey;
-pub(crate) use self::fourier::to_word;
+pub(crate) use self::fourier::{to_spectra, to_word};
 use self::modular::ModularKey;
 use self::rotation::Rotation;
 use crate::scheme::key_switch::KeySwitchKey;

@@ -7,8 +7,9 @@
 use oxtorus_threads::in_pool;
 use rayon::prelude::*;
 
+use super::{to_spectra, to_word};
 use crate::math::aligned::Aligned;
-use crate::math::fft::{Fft, ROUNDER, add_pointwise_product};
+use crate::math::fft::{Fft, add_pointwise_product};
 use crate::scheme::digits::Decomposer;
 use crate::scheme::torus::{add_multiple, round};
 use crate::{Batch, InstructionSet, PackingKey, Parameters, Result, Word, with_word};
@@ -33,16 +34,7 @@ impl CpuPacker {
     pub fn new(key: &PackingKey) -> Result<Self> {
         let (parameters, words) = (key.parameters(), key.words()?);
         let fft = Fft::new(DEGREE, InstructionSet::best());
-        let mut spectra = Aligned::try_zeroed(words.len())?;
-        let transform = |(spectrum, polynomial): (&mut [f64], &[u32])| {
-            for (value, word) in spectrum.iter_mut().zip(polynomial) {
-                *value = word.to_signed() as f64 * (2.0 / DEGREE as f64);
-            }
-            fft.forward(spectrum);
-        };
-        in_pool(|| {
-            spectra.par_chunks_mut(DEGREE).zip(words.par_chunks(DEGREE)).for_each(transform)
-        });
+        let spectra = to_spectra(&fft, DEGREE, &words)?;
         Ok(Self { parameters, fft, spectra })
     }
 
@@ -108,6 +100,6 @@ impl CpuPacker {
             );
         }
         sums.chunks_mut(DEGREE).for_each(|spectrum| self.fft.inverse(spectrum));
-        sums.iter().map(|value| (value + ROUNDER).to_bits() as u32).collect()
+        sums.iter().map(|&value| to_word(value)).collect()
     }
 }

@@ -8,7 +8,7 @@ use super::operand::{Operand, RingSum, Select, check_index};
 use super::parameters::{
     COARSE_BITS, DEGREE, KEY_GADGET, LEVELS, ROUNDS, ROWS, SELECTOR_GADGET, TRLWE, automorphism,
 };
-use crate::evaluator::to_word;
+use crate::evaluator::{to_spectra, to_word};
 use crate::math::aligned::Aligned;
 use crate::math::fft::{Fft, add_pointwise_product};
 use crate::scheme::digits::Decomposer;
@@ -37,13 +37,10 @@ struct Scratch {
 impl CpuMemoryKey {
     /// Prepares a key.
     pub fn new(key: &MemoryKey) -> Result<Self> {
-        let mut this = Self {
-            rotation: CpuKey::new(key.rotation_key(), Arithmetic::Fft)?,
-            fft: Fft::new(DEGREE, InstructionSet::best()),
-            rows: CpuSpectra(Aligned::zeroed(0)),
-        };
-        this.rows = this.transform(&key.rows()?)?;
-        Ok(this)
+        let rotation = CpuKey::new(key.rotation_key(), Arithmetic::Fft)?;
+        let fft = Fft::new(DEGREE, InstructionSet::best());
+        let rows = CpuSpectra(to_spectra(&fft, DEGREE, key.rows()?.as_slice::<u64>())?);
+        Ok(Self { rotation, fft, rows })
     }
 
     /// Rotates test polynomials by small ciphertexts, each the one that `choices` names for it, by
@@ -122,19 +119,7 @@ impl CpuMemoryKey {
     /// The spectra of the rows of TRGSW ciphertexts.
     pub fn transform(&self, rows: &Batch) -> Result<CpuSpectra> {
         TRLWE.check(rows.shape())?;
-        let mut spectra = Aligned::try_zeroed(rows.len() * WORDS)?;
-        // Products come out in turns of the torus.
-        let scale = 2f64.powi(-64) * 2.0 / DEGREE as f64;
-        let pairs = spectra.par_chunks_mut(DEGREE).zip(rows.as_slice::<u64>().par_chunks(DEGREE));
-        in_pool(|| {
-            pairs.for_each(|(spectrum, words)| {
-                for (value, word) in spectrum.iter_mut().zip(words) {
-                    *value = word.to_signed() as f64 * scale;
-                }
-                self.fft.forward(spectrum);
-            })
-        });
-        Ok(CpuSpectra(spectra))
+        to_spectra(&self.fft, DEGREE, rows.as_slice::<u64>()).map(CpuSpectra)
     }
 
     /// The LWE ciphertext of each constant coefficient.
