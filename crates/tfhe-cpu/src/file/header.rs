@@ -5,6 +5,7 @@ use std::io::Write;
 use oxtorus_container::{EnvelopeWriter, Fields, FileError, Kind, code_of};
 
 use super::{MemorySeeds, PortTable, RingBatch};
+use crate::memory::TRLWE;
 use crate::scheme::words::stored_bytes;
 use crate::{
     Gadget, KeyId, KeyKind, KeySwitchForm, MaskSeed, MessageKind, Order, PackingKey,
@@ -57,6 +58,7 @@ impl Header {
     pub(super) fn ring_words(&self) -> Shape {
         match self.content {
             Content::ServerKey(_) => self.parameters.bootstrap_shape(),
+            Content::MemoryKey(_) => TRLWE,
             _ => self.parameters.ring_shape(),
         }
     }

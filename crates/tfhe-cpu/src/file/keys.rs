@@ -43,7 +43,7 @@ pub fn write_public_key(key: &PublicKey, output: impl Write) -> Result<(), FileE
     writer.finish().map(drop)
 }
 
-fn write_ring_and_small(
+pub(super) fn write_ring_and_small(
     writer: &mut EnvelopeWriter<impl Write>,
     header: &Header,
     ring: &Words,
@@ -117,7 +117,7 @@ impl<R: Read + Seek> Verified<R> {
     }
 
     /// Refuses a key whose seed stands for too much: so many ring words, and so many of 32 bits.
-    fn check_expansion(&self, [ring, small]: [usize; 2]) -> Result<(), FileError> {
+    pub(super) fn check_expansion(&self, [ring, small]: [usize; 2]) -> Result<(), FileError> {
         let ring_word = self.header.ring_words().word_bits() / 8;
         let expanded =
             ring as u128 * u128::from(ring_word) + small as u128 * size_of::<u32>() as u128;
@@ -125,7 +125,10 @@ impl<R: Read + Seek> Verified<R> {
     }
 
     /// Reads so many ring words, then so many small ones.
-    fn read_ring_and_small(&mut self, [ring, small]: [usize; 2]) -> Result<[Words; 2], FileError> {
+    pub(super) fn read_ring_and_small(
+        &mut self,
+        [ring, small]: [usize; 2],
+    ) -> Result<[Words; 2], FileError> {
         let (set, shape) = (self.header.parameters, self.header.ring_words());
         let ring = with_word!(shape.word_bits(), W => self.read_words::<W>(shape, ring)?.into());
         Ok([ring, self.read_words::<u32>(set.small_shape(), small)?.into()])

@@ -2,7 +2,7 @@
 
 use std::io::{Read, Seek, Write};
 
-use super::keys::write_words;
+use super::keys::{write_ring_and_small, write_words};
 use super::memory_header::{MemorySeeds, RingBatch, RingForm};
 use super::{Content, FileError, Header, Kind, Verified};
 use crate::memory::{DEGREE, KEY_ROWS, MemoryKey, MemoryParameters, TRLWE, Variance};
@@ -14,10 +14,9 @@ pub fn write_memory_key(key: &MemoryKey, output: impl Write) -> Result<(), FileE
     let seeds =
         MemorySeeds { rotation: seed.expect("a memory key is made seeded"), rows: key.seed };
     let content = Content::MemoryKey(seeds);
-    let mut writer =
-        Header { parameters: key.parameters.gates(), id: key.id(), content }.write(output)?;
-    write_words::<u64>(&mut writer, TRLWE, bootstrap.as_slice())?;
-    write_words::<u32>(&mut writer, key.parameters.ring().small_shape(), key_switch.as_slice())?;
+    let header = Header { parameters: key.parameters.gates(), id: key.id(), content };
+    let mut writer = header.write(output)?;
+    write_ring_and_small(&mut writer, &header, bootstrap, key_switch)?;
     write_words(&mut writer, TRLWE, &key.bodies)?;
     writer.finish().map(drop)
 }
@@ -43,15 +42,10 @@ impl<R: Read + Seek> Verified<R> {
         };
         let parameters = MemoryParameters::new(parameters)?;
         let ring = parameters.ring();
-        let [whole, seeded] =
-            [false, true].map(|seeded| ServerKey::material_lengths(&ring, seeded));
-        let expanded = 8 * whole[0] as u128 + 4 * whole[1] as u128;
-        oxtorus_container::check_expansion(self.payload.payload_length().into(), expanded)?;
-        let material = KeyMaterial {
-            seed: Some(seeds.rotation),
-            bootstrap: self.read_words::<u64>(ring.ring_shape(), seeded[0])?.into(),
-            key_switch: self.read_words::<u32>(ring.small_shape(), seeded[1])?.into(),
-        };
+        self.check_expansion(ServerKey::material_lengths(&ring, false))?;
+        let [bootstrap, key_switch] =
+            self.read_ring_and_small(ServerKey::material_lengths(&ring, true))?;
+        let material = KeyMaterial { seed: Some(seeds.rotation), bootstrap, key_switch };
         let rotation = ServerKey::from_material(ring, id, material)?;
         let bodies = self.read_words(TRLWE, KEY_ROWS * DEGREE)?;
         Ok(MemoryKey { parameters, rotation, seed: seeds.rows, bodies })
