@@ -10,12 +10,15 @@
 use std::f64::consts::LOG2_E;
 
 use super::parameters::{DEGREE, KEY_GADGET, LEVELS, MemoryParameters, ROUNDS, SELECTOR_GADGET};
-use crate::scheme::noise::{FFT_ERROR_CONSTANT, digit_variance, rounding_variance};
+use crate::scheme::noise::{digit_variance, fft_error_variance, rounding_variance};
 use crate::{Gadget, TARGET_LOG2_FAILURE};
 
 /// log2 of the rate at which a bit of a circuit's memory may be misread, so that a word of 2^16 bits
 /// still meets the target.
 pub const LOG2_READ_FAILURE: f64 = TARGET_LOG2_FAILURE - 16.0;
+
+/// A budget of CMUXes has at most so many bits.
+const BUDGET_BITS: u32 = 20;
 
 const N: f64 = DEGREE as f64;
 /// What an error in the mask's coefficients, and in the body's, weighs in the phase.
@@ -143,7 +146,7 @@ impl RingNoise {
             let switched = noise.plus(Variance::gaussian(self.key_switch));
             self.log2_tails(switched, biases) <= LOG2_READ_FAILURE
         };
-        (0..20)
+        (0..BUDGET_BITS)
             .rev()
             .fold(0, |most, bit| if fits(most | 1 << bit) { most | 1 << bit } else { most })
     }
@@ -166,6 +169,5 @@ impl RingNoise {
 /// What a product adds, of so many polynomials' digits with rows of variance `row`.
 fn product_variance(gadget: Gadget, polynomials: f64, row: f64) -> f64 {
     let energy = N * polynomials * f64::from(gadget.levels) * digit_variance(gadget);
-    let fft = FFT_ERROR_CONSTANT * 2f64.powi(-106) * energy / 12.0;
-    energy * row + KEY_GAIN * (fft + rounding_variance(gadget))
+    energy * row + KEY_GAIN * (fft_error_variance(energy) + rounding_variance(gadget))
 }

@@ -13,7 +13,7 @@ pub const TARGET_LOG2_FAILURE: f64 = -128.0;
 
 /// A bound on the variance of an f64 product's error, over 2^-106 times the product's own. It is
 /// about 17 with fused multiply-adds; the rest is room for CPUs without them.
-pub(crate) const FFT_ERROR_CONSTANT: f64 = 26.0;
+const FFT_ERROR_CONSTANT: f64 = 26.0;
 
 /// The weight at which a set for lookups states its failure rate: sums of 2-norm 5.
 const LOOKUP_WEIGHT: u32 = 25;
@@ -264,9 +264,15 @@ fn digit_energy(set: &ParameterLiteral) -> f64 {
     set.ring_rank as f64 * of(set.mask_gadget) + of(set.body_gadget)
 }
 
+/// The variance of the FFT's error in one coefficient of a product of uniform words with digits
+/// whose squares add up to `energy`.
+pub(crate) fn fft_error_variance(energy: f64) -> f64 {
+    FFT_ERROR_CONSTANT * 2f64.powi(-106) * energy / 12.0
+}
+
 /// The variance of the FFT's error in one coefficient of a plain external product.
 fn fft_variance(set: &ParameterLiteral) -> f64 {
-    FFT_ERROR_CONSTANT * 2f64.powi(-106) * set.ring_degree as f64 * digit_energy(set) / 12.0
+    fft_error_variance(set.ring_degree as f64 * digit_energy(set))
 }
 
 /// Rounding is exact when half a unit, 2^-33, is 24 deviations of the error away.

@@ -17,6 +17,7 @@ use crate::scheme::compact::body_bits;
 use crate::scheme::noise::{
     digit_variance, rounding_variance, sample_variance, word_rounding_variance,
 };
+use crate::scheme::parameters::LEAST_NOISE;
 use crate::scheme::ring::RingInstance;
 use crate::scheme::sampling::Nonce;
 use crate::{
@@ -29,9 +30,6 @@ const MASK_BITS: u32 = 13;
 
 /// The largest kN, which makes a key of 8 MB.
 const LONGEST_SECRET: usize = 2048;
-
-/// Four units of a 32-bit word. A 64-bit ring's own noise would round to nothing.
-const LEAST_NOISE: f64 = 1.0 / (1 << 30) as f64;
 
 /// The seeded key that packs. It holds no secret and is cheap to clone.
 #[derive(Clone, PartialEq, Eq)]

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Noise, Result, Security, ServerKey, Shape};
 
+/// Four units of a 32-bit word, in which a 64-bit ring's own noise would round to nothing.
+pub(crate) const LEAST_NOISE: f64 = 1.0 / (1 << 30) as f64;
+
 /// A signed decomposition into `levels` digits in base `2^base_log`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Gadget {
@@ -232,7 +235,7 @@ impl Parameters {
     #[doc(hidden)]
     pub fn encryption_noise(&self) -> f64 {
         let is_compact = self.0.message == MessageKind::CompactBit;
-        self.0.ring_noise.max(if is_compact { 2f64.powi(-30) } else { 0.0 })
+        self.0.ring_noise.max(if is_compact { LEAST_NOISE } else { 0.0 })
     }
 
     /// The ciphertexts that users hold and programs work on.
