@@ -2,6 +2,7 @@
 
 use super::archive::Archive;
 use super::{Level, TfheppError};
+use crate::Gadget;
 
 pub(super) const BLOCK_BYTES: usize = 112;
 /// Far above any real dimension, and low enough that no size overflows.
@@ -15,13 +16,13 @@ pub(super) struct Block {
     rings: [Ring; 2],
 }
 
-/// What the block says of lvl1 or lvl2. Gadgets are (levels, log2 of the base).
+/// What the block says of lvl1 or lvl2.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Ring {
     pub degree: usize,
     pub bits: u32,
-    pub gadget: (u32, u32),
-    pub key_switch: (u32, u32),
+    pub gadget: Gadget,
+    pub key_switch: Gadget,
 }
 
 impl Block {
@@ -63,12 +64,15 @@ impl Ring {
         let (log_degree, degree) = (block.u32()?, block.u32()?);
         let gadget = read_gadget(block)?;
         block.take(noise_bytes)?;
-        let ring = Self { degree: degree as usize, bits: block.u32()?, gadget, key_switch: (0, 0) };
+        // The block has the key switches after both rings.
+        let key_switch = Gadget::new(0, 0);
+        let ring = Self { degree: degree as usize, bits: block.u32()?, gadget, key_switch };
         (log_degree <= LARGEST_DIMENSION.ilog2() && degree == 1 << log_degree).then_some(ring)
     }
 }
 
-fn read_gadget(block: &mut Archive) -> Option<(u32, u32)> {
+fn read_gadget(block: &mut Archive) -> Option<Gadget> {
     let (levels, base_log) = (block.u32()?, block.u32()?);
-    ((1..=64).contains(&levels) && (1..=32).contains(&base_log)).then_some((levels, base_log))
+    ((1..=64).contains(&levels) && (1..=32).contains(&base_log))
+        .then_some(Gadget::new(levels, base_log))
 }

@@ -14,10 +14,10 @@ use zeroize::Zeroizing;
 
 use self::archive::Archive;
 use self::block::{BLOCK_BYTES, Block};
-use crate::scheme::words::encode;
+use crate::scheme::words::{encode, stored_bytes};
 use crate::{
-    Batch, ClientKey, Gadget, KeyId, KeyKind, KeyMaterial, Order, ParameterLiteral, Parameters,
-    ServerKey, Shape, Word, Words, with_word,
+    Batch, ClientKey, KeyId, KeyKind, KeyMaterial, Order, ParameterLiteral, Parameters, ServerKey,
+    Shape, Word, Words, with_word,
 };
 
 /// The noise that TFHEpp names for lvl0. Its samples are cut toward zero, which the presets count.
@@ -155,8 +155,7 @@ fn coefficients(words: Archive, shape: Shape) -> Result<Zeroizing<Vec<i8>>, Tfhe
         all_fit &= value == i64::from(value as i8);
         value as i8
     };
-    let secret =
-        Zeroizing::new(words.integers(shape.torus_bits as usize / 8).map(narrow).collect());
+    let secret = Zeroizing::new(words.integers(stored_bytes(shape)).map(narrow).collect());
     let error = crate::Error::InvalidData { what: "SecretKey", expected: "small coefficients" };
     if all_fit { Ok(secret) } else { Err(error.into()) }
 }
@@ -172,12 +171,12 @@ pub fn read_eval_key(file: &[u8], level: Option<Level>) -> Result<ServerKey, Tfh
     let index = level as usize;
     let bootstrap = arrays.bootstrapping[index].ok_or(TfheppError::Missing {
         key: "a torus-domain bootstrapping key",
-        slot: 2 * index,
+        slot: slots::BOOTSTRAPPING_SLOTS[index],
         call: ["emplacebk<lvl01param>", "emplacebk<lvl02param>"][index],
     })?;
     let key_switch = arrays.key_switching[index].ok_or(TfheppError::Missing {
         key: "a key-switching key",
-        slot: 12 + 2 * index,
+        slot: slots::KEY_SWITCHING_SLOTS[index],
         call: ["emplaceiksk<lvl10param>", "emplaceiksk<lvl20param>"][index],
     })?;
 
@@ -236,21 +235,20 @@ fn parameters(block: &Block, level: Level, bundled: bool) -> Result<Parameters, 
         NOMINAL_LWE_NOISE => preset.lwe_noise,
         other => other - 0.5 / 65536.0,
     };
-    let gadget = |(levels, base_log)| Gadget::new(levels, base_log);
     Ok(Parameters::new(ParameterLiteral {
         lwe_dimension: block.lwe_dimension,
         lwe_noise,
-        mask_gadget: gadget(ring.gadget),
-        body_gadget: gadget(ring.gadget),
+        mask_gadget: ring.gadget,
+        body_gadget: ring.gadget,
         bundled: bundled && block.lwe_dimension.is_multiple_of(2),
-        key_switch: gadget(ring.key_switch),
+        key_switch: ring.key_switch,
         ..preset
     })?)
 }
 
 fn words(archive: Archive, shape: Shape) -> Words {
     let top_aligned = |word: u64| word << (64 - shape.torus_bits);
-    let words = archive.integers(shape.torus_bits as usize / 8).map(top_aligned);
+    let words = archive.integers(stored_bytes(shape)).map(top_aligned);
     with_word!(shape.word_bits(), W => words.map(W::from_top).collect::<Vec<_>>().into())
 }
 
@@ -269,7 +267,7 @@ pub fn read_ciphertexts(file: &[u8], set: &Parameters) -> Result<(Order, Batch),
     let mut elements = whole;
     let count = elements.integer(8).unwrap_or(u64::MAX);
     let shape = |order| set.with_order(order).ciphertext_shape();
-    let size = |order| shape(order).words() * shape(order).torus_bits as usize / 8;
+    let size = |order| shape(order).words() * stored_bytes(shape(order));
     // A lone TLWE can be as long as a vector at the other level, but does not start with its count.
     for (archive, count) in [(elements, count), (whole, 1)] {
         for order in [Order::SwitchFirst, Order::RotateFirst] {

@@ -24,6 +24,10 @@ use Slot::{Bootstrapping, FourierBootstrapping, KeySwitching, Maps, Pointers};
 
 const HALF: Slot = Pointers(1, "a key for lvlhalf");
 
+/// Where the revision that we read has each level's keys, counting every pointer and map.
+pub(super) const BOOTSTRAPPING_SLOTS: [usize; 2] = [0, 2];
+pub(super) const KEY_SWITCHING_SLOTS: [usize; 2] = [12, 14];
+
 /// The slots of one revision, which differ in two counts.
 fn layout(extra_fourier_keys: usize, subset_keys: usize) -> [Slot; 17] {
     [
@@ -124,8 +128,8 @@ fn walk<'a>(
             }
             KeySwitching(level) => {
                 let ring = block.ring(level);
-                let rows = (ring.degree as u128 * u128::from(ring.key_switch.0))
-                    << (ring.key_switch.1 - 1);
+                let rows = (ring.degree as u128 * u128::from(ring.key_switch.levels))
+                    << (ring.key_switch.base_log - 1);
                 let bytes = 2 * rows * (block.lwe_dimension as u128 + 1);
                 arrays.key_switching[level as usize] = Some(take(bytes)?);
             }
@@ -141,5 +145,5 @@ fn walk<'a>(
 fn bootstrapping_words(block: &Block, level: Level, trgsws_per_pair: u128) -> u128 {
     let ring = block.ring(level);
     let trgsws = block.lwe_dimension as u128 * trgsws_per_pair / 2;
-    trgsws * 4 * u128::from(ring.gadget.0) * ring.degree as u128
+    trgsws * 4 * u128::from(ring.gadget.levels) * ring.degree as u128
 }
