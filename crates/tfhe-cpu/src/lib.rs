@@ -35,6 +35,4 @@ pub use scheme::public_key::PublicKey;
 pub use scheme::salt::SALTS;
 pub use scheme::security::Security;
 pub use scheme::server_key::{KeyMaterial, ServerKey};
-pub use scheme::torus::{
-    LOOKUP_OFFSET, MU, Word, Words, decode_message, encode_bit, encode_message,
-};
+pub use scheme::torus::{LOOKUP_OFFSET, MU, Word, Words, encode_bit, encode_message};

@@ -42,8 +42,8 @@ impl Arithmetic {
     }
 }
 
-impl std::fmt::Display for Arithmetic {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Arithmetic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Fft => "f64 FFT",
             Self::Ntt => "NTT",

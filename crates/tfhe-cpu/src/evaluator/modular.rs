@@ -33,7 +33,9 @@ pub(super) struct Scratch {
 
 impl ModularKey {
     pub(super) fn new(parameters: Parameters, words: &Words) -> Result<Self> {
-        let digits: u64 = parameters.row_digits().map(|row| 1 << (row.1.base_log - 1)).sum();
+        let digits: u64 =
+            parameters.row_digits().map(|(_, gadget, _)| 1 << (gadget.base_log - 1)).sum();
+        // Each of a bundle's three terms is multiplied by X^a − 1.
         let monomials = if parameters.bundled() { 6 } else { 1 };
         let growth = digits * monomials * parameters.ring_degree() as u64;
         // A limb's magnitude is at most 2^(limb_bits − 1).

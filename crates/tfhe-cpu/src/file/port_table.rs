@@ -12,7 +12,8 @@ use crate::{MaskForm, MaskSeed, Order, Parameters, Shape};
 const PURPOSES: [Kind; 3] = [Kind::Ciphertexts, Kind::Checkpoint, Kind::Cycles];
 const ENCODINGS: [Encoding; 3] = [Encoding::Unsigned, Encoding::Signed, Encoding::SmallInts];
 
-/// What the masks of a port are, by their code. Only [`Kind::CompactPorts`] has the last two.
+/// What the masks of a port are, by their code. Only [`Kind::CompactPorts`] and [`Kind::Excerpt`]
+/// have the last two.
 const WHOLE: u8 = 0;
 const SEEDED: u8 = 1;
 const RING: u8 = 2;

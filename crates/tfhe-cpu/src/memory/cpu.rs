@@ -8,11 +8,13 @@ use super::operand::{Operand, RingSum, Select, check_index};
 use super::parameters::{
     COARSE_BITS, DEGREE, KEY_GADGET, LEVELS, ROUNDS, ROWS, SELECTOR_GADGET, TRLWE, automorphism,
 };
+use crate::error::check_length;
 use crate::evaluator::{to_spectra, to_word};
 use crate::math::aligned::Aligned;
 use crate::math::fft::{Fft, add_pointwise_product};
 use crate::scheme::digits::Decomposer;
 use crate::scheme::ring::extract;
+use crate::scheme::torus::add_multiple;
 use crate::{Arithmetic, Batch, CpuKey, Gadget, InstructionSet, Result, Shape, Watch, Word};
 
 const WORDS: usize = TRLWE.words();
@@ -54,7 +56,7 @@ impl CpuMemoryKey {
     ) -> Result<Batch> {
         let shape = self.rotation.parameters().small_shape();
         shape.check(small.shape())?;
-        crate::error::check_length("test polynomials", small.len(), choices.len())?;
+        check_length("test polynomials", small.len(), choices.len())?;
         choices.iter().try_for_each(|&test| check_index(test as usize, tests.len() / DEGREE))?;
         let tests = choices.iter().map(|&test| &tests[test as usize * DEGREE..][..DEGREE]);
         let mut coarse = small.try_slice(0..small.len())?;
@@ -82,7 +84,8 @@ impl CpuMemoryKey {
             scratch.source.fill(0);
             add_operand(&mut scratch.source, one, 1);
             add_operand(&mut scratch.source, zero, -1);
-            let rows = &selector.0.0[selector.1 * ROWS * WORDS..][..ROWS * WORDS];
+            let (CpuSpectra(spectra), index) = *selector;
+            let rows = &spectra[index * ROWS * WORDS..][..ROWS * WORDS];
             self.add_product(rows, SELECTOR_GADGET, scratch, output);
         })
     }
@@ -98,8 +101,7 @@ impl CpuMemoryKey {
                         to[place] = word.times(sign);
                     }
                 }
-                let images = output.iter_mut().zip(&scratch.source).skip(DEGREE);
-                images.for_each(|(word, image)| *word = word.plus(*image));
+                add_multiple(&mut output[DEGREE..], &scratch.source[DEGREE..], 1);
                 let rows = &self.rows.0[(ROWS + round * LEVELS) * WORDS..][..LEVELS * WORDS];
                 self.add_product(rows, KEY_GADGET, scratch, output);
             }
@@ -203,11 +205,9 @@ fn add_operand(sum: &mut [u64], operand: &Operand<Batch>, sign: i32) {
     let (shift, sign) =
         (operand.power % DEGREE, if operand.power & DEGREE == 0 { sign } else { -sign });
     for (sum, polynomial) in sum.chunks_mut(DEGREE).zip(words.chunks(DEGREE)) {
-        let ((kept, wrapped), (low, high)) =
-            (polynomial.split_at(DEGREE - shift), sum.split_at_mut(shift));
-        for (sum, part, sign) in [(high, kept, sign), (low, wrapped, -sign)] {
-            sum.iter_mut().zip(part).for_each(|(sum, word)| *sum = sum.plus(word.times(sign)));
-        }
+        let (kept, wrapped) = polynomial.split_at(DEGREE - shift);
+        add_multiple(&mut sum[shift..], kept, sign);
+        add_multiple(&mut sum[..shift], wrapped, -sign);
     }
 }
 

@@ -17,8 +17,9 @@ pub use cpu::{CpuMemoryKey, CpuSpectra};
 pub use key::MemoryKey;
 pub use noise::{LOG2_READ_FAILURE, RingNoise, Variance};
 pub use operand::{Operand, RingSum, Select, check_index};
+pub(crate) use parameters::KEY_ROWS;
 pub use parameters::{
-    COARSE_BITS, DEGREE, HALF, KEY_GADGET, KEY_ROWS, LEVELS, MemoryParameters, ROUNDS, ROWS,
-    SALT_ROWS, SELECTOR_GADGET, TRLWE,
+    COARSE_BITS, DEGREE, HALF, KEY_GADGET, LEVELS, MemoryParameters, ROUNDS, ROWS, SALT_ROWS,
+    SELECTOR_GADGET, TRLWE,
 };
 pub use secret::MemorySecret;

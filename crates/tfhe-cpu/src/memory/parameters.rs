@@ -27,7 +27,7 @@ pub const ROUNDS: usize = DEGREE.ilog2() as usize;
 /// The two encryptions of zero among a key's rows. TRGSW(−S) and each round's rows come before.
 pub const SALT_ROWS: std::ops::Range<usize> = KEY_ROWS - 2..KEY_ROWS;
 /// The TRLWE ciphertexts of a key, apart from those of its bootstrapping key.
-pub const KEY_ROWS: usize = ROWS + ROUNDS * LEVELS + 2;
+pub(crate) const KEY_ROWS: usize = ROWS + ROUNDS * LEVELS + 2;
 
 /// A set for gates, and the set that rotates its small ciphertexts in the memory ring.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,9 +9,10 @@ use zeroize::Zeroizing;
 
 use crate::error::check_length;
 use crate::scheme::sampling::{Nonce, add_noise, draw_key, fill_mask};
+use crate::scheme::torus::decode_message;
 use crate::{
     Batch, CompactBatch, Error, KeyId, KeyKind, MaskSeed, Order, Parameters, Result, SecretRng,
-    ServerKey, Shape, Word, Words, decode_message, encode_bit, encode_message, with_word,
+    ServerKey, Shape, Word, Words, encode_bit, encode_message, with_word,
 };
 
 /// The small secret and the ring secret. They are wiped on drop and never printed.

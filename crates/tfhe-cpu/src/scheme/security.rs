@@ -1,8 +1,8 @@
 //! Security levels, looked up in recorded runs of the lattice estimator.
 //!
 //! The runs used malb/lattice-estimator at 27a581b with its defaults (MATZOV cost, unlimited
-//! samples); docs/logic/parameters.md has the method. An instance between the runs of a sweep gets 128 bits
-//! if it lies above a line drawn on their safe side.
+//! samples); docs/logic/parameters.md has the method. An instance between the runs of a sweep gets
+//! 128 bits if it lies above a line drawn on their safe side.
 
 use std::fmt;
 
@@ -96,7 +96,7 @@ impl Security {
                 && noise.log2() >= log2_noise - LOG2_TOLERANCE
         });
         let on_line = above_128_bit_line(shape, noise).then_some(128.0);
-        let best = covering.map(|estimate| estimate.4).chain(on_line).reduce(f64::max);
+        let best = covering.map(|&(.., bits)| bits).chain(on_line).reduce(f64::max);
         best.map_or(Self::Unknown, Self::Bits)
     }
 }

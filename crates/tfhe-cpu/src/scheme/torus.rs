@@ -20,7 +20,7 @@ pub const fn encode_message(message: u8) -> u64 {
 }
 
 /// The message nearest to a top-aligned phase. It is 16 or more if the padding bit is set.
-pub const fn decode_message(phase: u64) -> u8 {
+pub(crate) const fn decode_message(phase: u64) -> u8 {
     (phase.wrapping_add(LOOKUP_OFFSET) >> 59) as u8
 }
 
