@@ -4,7 +4,7 @@ use super::CpuKey;
 use crate::scheme::groups::LARGEST_GROUP;
 use crate::scheme::torus::add_multiple;
 use crate::{
-    Batch, GATE_TABLE, MU, Operation, Order, Program, Shape, Slot, Sum, Table, Watch, Word,
+    Batch, GATE_TABLE, MU, Operation, Order, Program, Result, Shape, Slot, Sum, Table, Watch, Word,
     with_word,
 };
 
@@ -20,12 +20,12 @@ pub(super) fn run(
     inputs: &[&Batch],
     output: &mut Batch,
     watch: Watch,
-) {
+) -> Result<()> {
     let shape = output.shape();
     with_word!(shape.word_bits(), W => {
         let inputs = inputs.iter().map(|input| input.as_slice::<W>()).collect();
-        Buffers { shape, instances, inputs, output: output.as_mut_slice(), watch }.run(key, program);
-    });
+        Buffers { shape, instances, inputs, output: output.as_mut_slice(), watch }.run(key, program)
+    })
 }
 
 struct Buffers<'a, W> {
@@ -44,7 +44,7 @@ struct Job<'a> {
 }
 
 impl<W: Word> Buffers<'_, W> {
-    fn run(&mut self, key: &CpuKey, program: &Program) {
+    fn run(&mut self, key: &CpuKey, program: &Program) -> Result<()> {
         let capacity = oxtorus_threads::thread_count() * GROUPS_PER_THREAD * LARGEST_GROUP;
         let mut jobs = Vec::new();
         let mut linear = vec![W::default(); self.shape.words()];
@@ -53,7 +53,7 @@ impl<W: Word> Buffers<'_, W> {
             for (slot, operation) in level.operations() {
                 for instance in 0..self.instances {
                     if self.watch.is_stopped() {
-                        return;
+                        return Ok(());
                     }
                     if let Operation::Linear(sum) = operation {
                         self.form(sum, instance, &mut linear);
@@ -62,18 +62,19 @@ impl<W: Word> Buffers<'_, W> {
                         jobs.push(Job { slot, instance, operation });
                     }
                     if jobs.len() == capacity {
-                        self.bootstrap(key, program.tables(), &mut jobs);
+                        self.bootstrap(key, program.tables(), &mut jobs)?;
                     }
                 }
             }
-            self.bootstrap(key, program.tables(), &mut jobs);
+            self.bootstrap(key, program.tables(), &mut jobs)?;
         }
+        Ok(())
     }
 
     /// Runs and removes all jobs.
-    fn bootstrap(&mut self, key: &CpuKey, tables: &[Table], jobs: &mut Vec<Job<'_>>) {
+    fn bootstrap(&mut self, key: &CpuKey, tables: &[Table], jobs: &mut Vec<Job<'_>>) -> Result<()> {
         let rotations = jobs.iter().map(|job| job.operation.rotations()).sum();
-        let mut batch = Batch::zeroed(self.shape, rotations);
+        let mut batch = Batch::try_zeroed(self.shape, rotations)?;
         let mut chosen = Vec::with_capacity(rotations);
         let sums =
             jobs.iter().flat_map(|job| job.operation.sums().iter().map(move |sum| (job, sum)));
@@ -87,15 +88,16 @@ impl<W: Word> Buffers<'_, W> {
 
         let order = key.parameters.order();
         if order == Order::SwitchFirst {
-            batch = key.key_switch.apply(&batch);
+            batch = key.key_switch.apply(&batch)?;
         }
-        batch = key.rotate(&batch, &chosen, self.watch.stop);
+        batch = key.rotate(&batch, &chosen, self.watch.stop)?;
         if self.watch.is_stopped() {
-            return jobs.clear();
+            jobs.clear();
+            return Ok(());
         }
         with_word!(batch.shape().word_bits(), R => merge_selects::<R>(&mut batch, jobs));
         if order == Order::RotateFirst {
-            batch = key.key_switch.apply(&batch);
+            batch = key.key_switch.apply(&batch)?;
         }
 
         for (job, result) in jobs.drain(..).zip(batch.as_slice::<W>().chunks(self.shape.words())) {
@@ -105,6 +107,7 @@ impl<W: Word> Buffers<'_, W> {
             }
         }
         (self.watch.after_piece)(rotations);
+        Ok(())
     }
 
     fn form(&self, sum: Sum<'_>, instance: usize, words: &mut [W]) {

@@ -113,7 +113,8 @@ impl CpuKey {
     }
 
     /// Runs a program on `instances` instances. `inputs` are buffers 1, 2 and 3, and `output` is
-    /// buffer 0, whose other slots keep their contents. On an error nothing has been written.
+    /// buffer 0, whose other slots keep their contents. Wrong buffers are refused before anything is
+    /// written, but memory may run out in the middle of a run.
     pub fn run(
         &self,
         program: &Program,
@@ -134,25 +135,24 @@ impl CpuKey {
         watch: Watch,
     ) -> Result<()> {
         program.check_batches(self.parameters.ciphertext_shape(), instances, inputs, output)?;
-        execute::run(self, program, instances, inputs, output, watch);
-        Ok(())
+        execute::run(self, program, instances, inputs, output, watch)
     }
 
     /// Takes ciphertexts from the ring's level to the small one.
     pub fn key_switch(&self, input: &Batch) -> Result<Batch> {
         self.parameters.ring_shape().check(input.shape())?;
-        Ok(self.key_switch.apply(input))
+        self.key_switch.apply(input)
     }
 
     /// Takes small ciphertexts through the modulus switch, the rotation of `table` and the
     /// extraction, to the ring's level.
     pub fn blind_rotate(&self, input: &Batch, table: &Table) -> Result<Batch> {
         self.parameters.small_shape().check(input.shape())?;
-        Ok(self.rotate(input, &vec![table; input.len()], Watch::none().stop))
+        self.rotate(input, &vec![table; input.len()], Watch::none().stop)
     }
 
-    fn rotate(&self, input: &Batch, tables: &[&Table], stop: &AtomicBool) -> Batch {
-        self.rotate_into(self.parameters.bootstrap_shape(), input, tables, stop)
+    fn rotate(&self, input: &Batch, tables: &[&Table], stop: &AtomicBool) -> Result<Batch> {
+        self.rotate_into(self.parameters.bootstrap_shape(), input, tables, stop)?
             .rounded_to(self.parameters.ring_shape())
     }
 
@@ -163,7 +163,7 @@ impl CpuKey {
         input: &Batch,
         tables: &[T],
         stop: &AtomicBool,
-    ) -> Batch {
+    ) -> Result<Batch> {
         let (parameters, instructions) = (&self.parameters, self.instructions);
         match &self.bootstrap {
             BootstrapKey::Fourier(key) => {

@@ -9,7 +9,7 @@ use crate::math::aligned::Aligned;
 use crate::scheme::digits::Decomposer;
 use crate::scheme::groups::group_size;
 use crate::scheme::ring::extract;
-use crate::{Batch, InstructionSet, Parameters, Shape, Word, with_word};
+use crate::{Batch, InstructionSet, Parameters, Result, Shape, Word, with_word};
 
 /// A bootstrapping key in the domain of a transform.
 pub(super) trait ExternalProduct: Sync {
@@ -47,19 +47,19 @@ impl<K: ExternalProduct> Rotation<'_, K> {
         to: Shape,
         input: &Batch,
         tables: &[T],
-    ) -> Batch {
+    ) -> Result<Batch> {
         let from = self.parameters.small_shape();
-        let mut output = Batch::zeroed(to, input.len());
+        let mut output = Batch::try_zeroed(to, input.len())?;
         let group = group_size(input.len());
         let inputs =
             input.as_slice().par_chunks(group * from.words()).zip(tables.par_chunks(group));
         with_word!(to.word_bits(), W => {
             let outputs = output.as_mut_slice::<W>().par_chunks_mut(group * to.words());
-            in_pool(|| inputs.zip(outputs).for_each(|((inputs, tables), outputs)| {
-                self.rotate_group(inputs, tables, outputs);
-            }));
+            in_pool(|| inputs.zip(outputs).try_for_each(|((inputs, tables), outputs)| {
+                self.rotate_group(inputs, tables, outputs)
+            }))?;
         });
-        output
+        Ok(output)
     }
 
     /// Takes the whole group through each step, so that the key is read from memory once.
@@ -68,12 +68,12 @@ impl<K: ExternalProduct> Rotation<'_, K> {
         inputs: &[u32],
         tables: &[impl AsRef<[u64]>],
         outputs: &mut [W],
-    ) {
+    ) -> Result<()> {
         let (set, degree) = (self.parameters, self.parameters.ring_degree());
         let size = set.columns() * degree;
         let switch = |input| switch_modulus(set, input);
         let switched: Vec<_> = inputs.chunks(set.small_shape().words()).map(switch).collect();
-        let mut accumulators = Aligned::<W>::zeroed(tables.len() * size);
+        let mut accumulators = Aligned::<W>::try_zeroed(tables.len() * size)?;
         for ((accumulator, table), powers) in
             accumulators.chunks_mut(size).zip(tables).zip(&switched)
         {
@@ -114,12 +114,14 @@ impl<K: ExternalProduct> Rotation<'_, K> {
         }
 
         if outputs.len() == accumulators.len() {
-            return outputs.copy_from_slice(&accumulators);
+            outputs.copy_from_slice(&accumulators);
+            return Ok(());
         }
         let outputs = outputs.chunks_mut(set.ring_shape().words());
         for (accumulator, output) in accumulators.chunks(size).zip(outputs) {
             extract(accumulator, degree, 0, output);
         }
+        Ok(())
     }
 }
 

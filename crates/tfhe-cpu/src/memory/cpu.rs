@@ -61,7 +61,7 @@ impl CpuMemoryKey {
         let tests = choices.iter().map(|&test| &tests[test as usize * DEGREE..][..DEGREE]);
         let mut coarse = small.try_slice(0..small.len())?;
         coarse.as_mut_slice().chunks_mut(shape.words()).for_each(coarsen);
-        Ok(self.rotation.rotate_into(TRLWE, &coarse, &Vec::from_iter(tests), watch.stop))
+        self.rotation.rotate_into(TRLWE, &coarse, &Vec::from_iter(tests), watch.stop)
     }
 
     /// Adds up each sum.

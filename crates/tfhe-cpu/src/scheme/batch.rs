@@ -123,15 +123,15 @@ impl Batch {
     }
 
     /// The same ciphertexts in `shape`, which is theirs or has words of 32 bits for their 64.
-    pub(crate) fn rounded_to(self, shape: Shape) -> Self {
+    pub(crate) fn rounded_to(self, shape: Shape) -> Result<Self> {
         if shape == self.shape() {
-            return self;
+            return Ok(self);
         }
-        let mut narrow = Self::zeroed(shape, self.len());
+        let mut narrow = Self::try_zeroed(shape, self.len())?;
         for (narrow, wide) in narrow.as_mut_slice().iter_mut().zip(self.as_slice::<u64>()) {
             *narrow = round::<u32>(*wide, u32::BITS);
         }
-        narrow
+        Ok(narrow)
     }
 
     /// The number of ciphertexts.

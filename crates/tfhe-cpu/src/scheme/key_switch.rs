@@ -35,9 +35,9 @@ impl KeySwitchKey {
     }
 
     /// Switches ciphertexts that have the ring's shape.
-    pub(crate) fn apply(&self, input: &Batch) -> Batch {
+    pub(crate) fn apply(&self, input: &Batch) -> Result<Batch> {
         let (from, to) = (self.parameters.ring_shape(), self.parameters.small_shape());
-        let mut output = Batch::zeroed(to, input.len());
+        let mut output = Batch::try_zeroed(to, input.len())?;
         let group = group_size(input.len());
         let outputs = output.as_mut_slice().par_chunks_mut(group * to.words());
         with_word!(from.word_bits(), W => {
@@ -46,7 +46,7 @@ impl KeySwitchKey {
                 self.instructions.vectorize(#[inline(always)] || self.switch_group(inputs, outputs));
             }));
         });
-        output
+        Ok(output)
     }
 
     /// Walks the key once, using each coefficient's rows for the whole group while they are cached.

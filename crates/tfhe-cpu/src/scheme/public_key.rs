@@ -151,7 +151,7 @@ impl PublicKey {
         }
         let bodies = self.key_switch.as_slice::<u32>();
         let key = expand_rows(self.seed, Nonce::KeySwitchRow, set.small_shape(), bodies, 1)?;
-        Ok(KeySwitchKey::new(*set, &key, InstructionSet::best())?.apply(&batch))
+        KeySwitchKey::new(*set, &key, InstructionSet::best())?.apply(&batch)
     }
 
     /// Calls `fill` with the index of each chunk of `size` words, a fresh ring encryption of zero,

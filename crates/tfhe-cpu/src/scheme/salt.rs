@@ -41,7 +41,7 @@ impl ServerKey {
         }
         let mut salts = Batch::zeroed(set.bootstrap_shape(), SALTS);
         with_word!(set.ring_bits(), W => self.ring_salts::<W>(salts.as_mut_slice()));
-        salts.rounded_to(set.ring_shape())
+        salts.rounded_to(set.ring_shape()).expect("memory for so few ciphertexts")
     }
 
     /// A TRGSW ciphertext's last row encrypts a constant, so its other coefficients are zeros.
