@@ -80,9 +80,8 @@ impl Guard<'_, '_> {
     fn read(&mut self, name: usize) {
         let tokens = self.tokens;
         let Some(is_inside) = self.all_inside(name) else { return };
-        let (array, selects) = (&self.signals[&tokens[name]], self.selects(name));
-        let end = tokens.after(selects[selects.len() - 1]);
-        let is_signed = match selects.len().cmp(&array.array_ranges.len()) {
+        let (array, end) = (&self.signals[&tokens[name]], tokens.after_selects(name));
+        let is_signed = match tokens.selects(name).count().cmp(&array.array_ranges.len()) {
             Ordering::Less => None,
             Ordering::Equal => array.is_signed,
             Ordering::Greater => Some(false),
@@ -104,12 +103,6 @@ impl Guard<'_, '_> {
         }
     }
 
-    /// The opening brackets that follow a name.
-    fn selects(&self, name: usize) -> Vec<usize> {
-        let following = self.tokens.outermost(name + 1..self.tokens.all.len());
-        following.take_while(|&index| &self.tokens[index] == "[").collect()
-    }
-
     fn all_inside(&self, name: usize) -> Option<String> {
         let conditions = self.varying_addresses(name).into_iter().map(|(_, is_inside)| is_inside);
         conditions.reduce(|all, next| format!("{all} && {next}"))
@@ -124,7 +117,7 @@ impl Guard<'_, '_> {
         else {
             return Vec::new();
         };
-        let addresses = self.selects(name).into_iter().map(|opener| tokens.inside(opener));
+        let addresses = tokens.selects(name).map(|opener| tokens.inside(opener));
         let varies =
             |address: &Span| address.clone().any(|index| self.signals.contains_key(&tokens[index]));
         let with_condition = |(span, range): (Span, &Span)| {

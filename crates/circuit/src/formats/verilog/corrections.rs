@@ -75,20 +75,18 @@ impl Corrector<'_, '_> {
         };
         let Some(&last) = selects.last().filter(|_| selects.len() == dimensions) else { return };
         let select = tokens.inside(last);
-        let has = |span: &Span, words: &[&str]| {
-            tokens.outermost(span.clone()).find(|&index| words.contains(&&tokens[index]))
-        };
+        let has = |word: &str| tokens.find(select.clone(), &[word]).is_some();
         let may_float = value
             .clone()
             .any(|index| tokens[index].starts_with('\'') && tokens[index].contains(['z', 'Z']));
         // Only through these operators does a sign reach the lowest bit.
         let minds_sign = value.clone().any(|index| ["/", "%", ">", "*"].contains(&&tokens[index]));
-        let is_range = has(&select, &[":"]).is_some() && has(&select, &["?"]).is_none();
-        let width = match has(&select, &["+:", "-:"]) {
+        let is_range = has(":") && !has("?");
+        let width = match tokens.find(select.clone(), &["+:", "-:"]) {
             _ if may_float || &tokens[last] != "[" => return,
             Some(colon) => tokens.text(colon + 1..select.end),
             None if is_range && dimensions > 1 => tokens.length(select),
-            None if minds_sign && has(&select, &[":"]).is_none() => "1".to_owned(),
+            None if minds_sign && !has(":") => "1".to_owned(),
             None => return,
         };
         self.edits.insert_before(value.start, "$unsigned((");
@@ -99,9 +97,7 @@ impl Corrector<'_, '_> {
     /// lies partly below bit 0.
     fn keep_sign_of_ends(&mut self, opener: usize) {
         let (tokens, select) = (self.tokens, self.tokens.inside(opener));
-        let colon =
-            tokens.outermost(select.clone()).find(|&index| ["+:", "-:"].contains(&&tokens[index]));
-        if let Some(colon) = colon
+        if let Some(colon) = tokens.find(select.clone(), &["+:", "-:"])
             && (select.start..colon).any(|index| self.signals.contains_key(&tokens[index]))
         {
             self.guard_division(select.start..colon);

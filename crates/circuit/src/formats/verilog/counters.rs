@@ -27,7 +27,7 @@ fn cast_in_loop(
     project: &mut Project,
 ) {
     let head = tokens.inside(keyword + 1);
-    let Some(equals) = tokens.outermost(head.clone()).find(|&index| &tokens[index] == "=") else {
+    let Some(equals) = tokens.find(head.clone(), &["="]) else {
         return;
     };
     let (name, of_head) = (&tokens[equals - 1], declarations(tokens, head.start..equals));

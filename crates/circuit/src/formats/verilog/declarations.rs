@@ -87,10 +87,8 @@ pub fn declarations<'t>(
                 }
                 name if is_name(name) => {
                     is_named = true;
-                    let brackets = tokens
-                        .outermost(index + 1..tokens.all.len())
-                        .take_while(|&next| &tokens[next] == "[");
-                    let array_ranges = Vec::from_iter(brackets.map(|opener| tokens.inside(opener)));
+                    let array_ranges =
+                        Vec::from_iter(tokens.selects(index).map(|opener| tokens.inside(opener)));
                     let declared = Declared {
                         is_integer,
                         is_two_state,
@@ -126,8 +124,6 @@ pub fn declarations<'t>(
 
 /// Whether this is the type in a statement such as `word_t memory [4];`.
 fn starts_typed_array(tokens: &Tokens, kind: usize) -> bool {
-    let after_ranges =
-        || tokens.outermost(kind + 2..tokens.all.len()).find(|&index| &tokens[index] != "[");
     &tokens[kind + 2] == "["
         && is_name(&tokens[kind])
         && is_name(&tokens[kind + 1])
@@ -135,5 +131,5 @@ fn starts_typed_array(tokens: &Tokens, kind: usize) -> bool {
         && (["::", ";", "begin", "generate"].contains(&&tokens[kind - 1])
             || tokens[kind - 1].starts_with("end"))
         && !DECLARING.contains(&&tokens[kind + 1])
-        && after_ranges().is_some_and(|index| [";", ","].contains(&&tokens[index]))
+        && [";", ","].contains(&&tokens[tokens.after_selects(kind + 1)])
 }

@@ -17,7 +17,7 @@ use crate::formats::error::quoted;
 /// What one process does with the module's signals.
 struct Accesses<'t> {
     assignments: Vec<Assignment>,
-    /// The end of the first assignment to each variable.
+    /// Where the first assignment to each variable starts.
     first_writes: HashMap<&'t str, usize>,
     /// The positions at which a signal is read.
     reads: Vec<usize>,
@@ -164,7 +164,15 @@ impl<'t> Accesses<'t> {
         Self { assignments, first_writes, reads }
     }
 
-    /// A delay or a wait before an assignment or a `$readmemh`. One inside an assignment only postpones it.
+    /// The variables that it assigns with `=`.
+    fn assigned_at_once<'s>(&'s self, tokens: &'s Tokens) -> impl Iterator<Item = &'s str> {
+        let blocking = self.assignments.iter().filter(|assignment| assignment.is_blocking);
+        blocking
+            .flat_map(|assignment| tokens.written(&assignment.target))
+            .map(|index| &tokens[index])
+    }
+
+    /// A delay before an assignment or a `$readmemh`. One inside an assignment only postpones it.
     fn delay(&self, tokens: &Tokens, process: &Process) -> Option<usize> {
         let loads = process.body.clone().filter(|&index| tokens[index].starts_with("$readmem"));
         let last = loads.chain(self.assignments.last().map(|last| last.target.start)).max()?;
@@ -186,17 +194,11 @@ impl<'t> Accesses<'t> {
 
     fn unlisted(&self, tokens: &Tokens, process: &Process) -> Option<usize> {
         let with_selects = |name: usize| {
-            let selects = tokens.outermost(name + 1..tokens.all.len());
-            let end = selects.take_while(|&index| &tokens[index] == "[").last();
-            String::from_iter((name..tokens.after(end.unwrap_or(name))).map(|index| &tokens[index]))
+            String::from_iter((name..tokens.after_selects(name)).map(|index| &tokens[index]))
         };
         let listed: HashSet<String> = process.events.clone().map(with_selects).collect();
         // What the block assigns with `<=` changes only after it has run.
-        let blocking = self.assignments.iter().filter(|assignment| assignment.is_blocking);
-        let own: HashSet<&str> = blocking
-            .flat_map(|assignment| tokens.written(&assignment.target))
-            .map(|index| &tokens[index])
-            .collect();
+        let own: HashSet<&str> = self.assigned_at_once(tokens).collect();
         let is_missing = |index: usize| {
             !own.contains(&tokens[index])
                 && !listed.contains(&tokens[index])
@@ -241,14 +243,8 @@ impl<'t> Accesses<'t> {
 fn races(tokens: &Tokens, processes: &[Process], accesses: &[Accesses]) -> Vec<usize> {
     let clocked = processes.iter().zip(accesses).filter(|(process, _)| process.is_clocked(tokens));
     let clocked = Vec::from_iter(clocked.map(|(_, accesses)| accesses));
-    let blocking = clocked
-        .iter()
-        .flat_map(|block| &block.assignments)
-        .filter(|assignment| assignment.is_blocking);
-    let racing: HashSet<&str> = blocking
-        .flat_map(|assignment| tokens.written(&assignment.target))
-        .map(|index| &tokens[index])
-        .collect();
+    let racing: HashSet<&str> =
+        clocked.iter().flat_map(|block| block.assigned_at_once(tokens)).collect();
     let first_race = |block: &&Accesses| {
         let races = |name: &str| racing.contains(name) && !block.first_writes.contains_key(name);
         block.reads.iter().copied().find(|&index| races(&tokens[index]))

@@ -66,7 +66,7 @@ fn declared<'a>(tokens: &Tokens<'a>, top: &Definition) -> Vec<(&'a str, Span)> {
         for item in tokens.split_at_commas(list) {
             is_local = &tokens[item.start] == "localparam"
                 || is_local && &tokens[item.start] != "parameter";
-            let equals = tokens.outermost(item.clone()).find(|&index| &tokens[index] == "=");
+            let equals = tokens.find(item.clone(), &["="]);
             if let Some(equals) = equals.filter(|_| !is_local) {
                 found.push((unescaped(tokens.all[equals - 1].text), equals + 1..item.end));
             }

@@ -86,7 +86,7 @@ fn has_array(tokens: &Tokens, instances: &[Span]) -> bool {
 }
 
 fn terminals(tokens: &Tokens, instance: &Span) -> Vec<Span> {
-    let list = tokens.outermost(instance.clone()).find(|&index| &tokens[index] == "(");
+    let list = tokens.find(instance.clone(), &["("]);
     list.map(|list| tokens.split_at_commas(tokens.inside(list))).unwrap_or_default()
 }
 

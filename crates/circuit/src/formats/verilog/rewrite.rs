@@ -63,12 +63,8 @@ pub struct Rewriter<'r, 'a, 'o> {
 impl Rewriter<'_, '_, '_> {
     pub fn module(&mut self, module: &Definition) {
         let tokens = self.tokens;
+        module.procedures(tokens).into_iter().flatten().for_each(|index| self.system_task(index));
         let processes = module.processes(tokens);
-        for procedure in
-            processes.iter().map(|process| process.body.clone()).chain(module.routines(tokens))
-        {
-            procedure.for_each(|index| self.system_task(index));
-        }
         for process in processes.iter().filter(|process| !has_effect(tokens, process)) {
             self.edits.replace(process.span.clone(), "initial begin end");
         }
@@ -151,7 +147,7 @@ impl Rewriter<'_, '_, '_> {
     fn spell_out_ports(&mut self, list: Span) {
         let (tokens, mut declaration, mut is_forgotten) = (self.tokens, 0..0, false);
         for port in tokens.split_at_commas(list) {
-            let equals = tokens.outermost(port.clone()).find(|&index| &tokens[index] == "=");
+            let equals = tokens.find(port.clone(), &["="]);
             let name = equals.unwrap_or(port.end).saturating_sub(1);
             if name > port.start {
                 declaration = port.start..name;

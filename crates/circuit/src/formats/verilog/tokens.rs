@@ -156,6 +156,21 @@ impl<'a> Tokens<'a> {
         all.take_while(move |&index| index < span.end.min(self.all.len()))
     }
 
+    /// The first of these words that is not inside a group of the span.
+    pub fn find(&self, span: Span, words: &[&str]) -> Option<usize> {
+        self.outermost(span).find(|&index| words.contains(&&self[index]))
+    }
+
+    /// The opening brackets that follow a name, as in `name[i][j]`.
+    pub fn selects(&self, name: usize) -> impl Iterator<Item = usize> + use<'_, 'a> {
+        self.outermost(name + 1..self.all.len()).take_while(|&index| &self[index] == "[")
+    }
+
+    /// Past a name and its selects.
+    pub fn after_selects(&self, name: usize) -> usize {
+        self.after(self.selects(name).last().unwrap_or(name))
+    }
+
     /// An expression for the number of indices in a range.
     pub fn length(&self, range: Span) -> String {
         let [left, right] = self.ends(range);
@@ -165,7 +180,7 @@ impl<'a> Tokens<'a> {
     /// The first `;`, or else the end.
     pub fn semicolon(&self, from: usize) -> usize {
         let end = self.all.len();
-        self.outermost(from..end).find(|&index| &self[index] == ";").unwrap_or(end)
+        self.find(from..end, &[";"]).unwrap_or(end)
     }
 
     /// The parts of a list.
@@ -194,8 +209,7 @@ impl<'a> Tokens<'a> {
 
     /// The position of the name of a function or a task.
     pub fn routine_name(&self, routine: &Span) -> usize {
-        let mut head = self.outermost(routine.start + 1..routine.end);
-        head.find(|&index| ["(", ";"].contains(&&self[index])).map_or(routine.start, |end| end - 1)
+        self.find(routine.start + 1..routine.end, &["(", ";"]).map_or(routine.start, |end| end - 1)
     }
 
     /// Past a delay or an event control, given its `#` or `@`.
