@@ -108,7 +108,7 @@ impl Guard<'_, '_> {
         conditions.reduce(|all, next| format!("{all} && {next}"))
     }
 
-    /// If this token names an array, each such address after it, and the condition that it is inside.
+    /// If this token names an array, each address after it that varies, and the condition that it is inside.
     fn varying_addresses(&self, name: usize) -> Vec<(Span, String)> {
         let tokens = self.tokens;
         let array = self.signals.get(&tokens[name]);

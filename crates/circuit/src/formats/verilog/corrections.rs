@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::declarations::{Declarations, declarations};
 use super::edits::Edits;
-use super::lexer::{bits_in, is_name, radix_of};
+use super::lexer::{DIRECTIONS, INTEGER_BITS, bits_in, is_name, is_number, radix_of};
 use super::outline::Definition;
 use super::tokens::{Assignment, Span, Tokens};
 use super::types::is_lone_fill;
@@ -90,7 +90,7 @@ impl Corrector<'_, '_> {
             None => return,
         };
         self.edits.insert_before(value.start, "$unsigned((");
-        self.edits.insert_before(value.end, &format!(") | $signed({{({width}){{1'b0}}}}))"));
+        self.edits.insert_before(value.end, &format!(") | {})", signed_zero(&width)));
     }
 
     /// Yosys works out the ends of `word[index -: width]` with no sign, and so loses a part that
@@ -160,11 +160,15 @@ impl Corrector<'_, '_> {
                     self.edits.replace(argument.clone(), "~1'b0");
                 }
                 self.edits.insert_before(argument.start, "(");
-                self.edits
-                    .insert_before(argument.end, &format!(") + $signed({{({width}){{1'b0}}}})"));
+                self.edits.insert_before(argument.end, &format!(") + {}", signed_zero(width)));
             }
         }
     }
+}
+
+/// An operand that widens its expression, and leaves it its sign.
+fn signed_zero(width: &str) -> String {
+    format!("$signed({{({width}){{1'b0}}}})")
 }
 
 /// What makes an expression signed and at least 32 bits wide, and keeps the value that it has alone.
@@ -180,7 +184,7 @@ pub fn as_integer(tokens: &Tokens, span: &Span) -> [String; 2] {
 pub fn size_numbers(tokens: &Tokens, edits: &mut Edits) {
     let is_unsized = |&index: &usize| {
         tokens[index].starts_with('\'')
-            && !tokens[index - 1].starts_with(|first: char| first.is_ascii_digit())
+            && !is_number(&tokens[index - 1])
             && (tokens.all[index].follows_space
                 || !is_name(&tokens[index - 1]) && &tokens[index - 1] != ")")
     };
@@ -193,7 +197,7 @@ pub fn size_numbers(tokens: &Tokens, edits: &mut Edits) {
         Some(bits_in(&digits, radix))
     };
     for index in (1..tokens.all.len()).filter(is_unsized) {
-        if let Some(width) = width(index).map(|bits| bits.max(32)) {
+        if let Some(width) = width(index).map(|bits| bits.max(INTEGER_BITS)) {
             edits.replace_token(index, format!("{width}{}", &tokens[index]));
         }
     }
@@ -201,16 +205,15 @@ pub fn size_numbers(tokens: &Tokens, edits: &mut Edits) {
 
 /// For each argument of a function or a task, an expression for its width if that is plain to see.
 fn argument_widths(tokens: &Tokens, routine: &Span) -> Vec<Option<String>> {
-    let directions = ["input", "output", "inout"];
     let mut widths = Vec::new();
-    for direction in routine.clone().filter(|&index| directions.contains(&&tokens[index])) {
+    for direction in routine.clone().filter(|&index| DIRECTIONS.contains(&&tokens[index])) {
         let mut width = None;
         let goes_on = |&index: &usize| {
-            ![";", ")"].contains(&&tokens[index]) && !directions.contains(&&tokens[index])
+            ![";", ")"].contains(&&tokens[index]) && !DIRECTIONS.contains(&&tokens[index])
         };
         for index in tokens.outermost(direction + 1..routine.end).take_while(goes_on) {
             if ["integer", "int"].contains(&&tokens[index]) {
-                width = Some("32".to_owned());
+                width = Some(INTEGER_BITS.to_string());
             } else if &tokens[index] == "[" {
                 width = Some(tokens.length(tokens.inside(index)));
             } else if is_name(&tokens[index]) && [",", ";", ")"].contains(&&tokens[index + 1]) {

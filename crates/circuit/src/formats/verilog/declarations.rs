@@ -3,9 +3,12 @@
 use hashbrown::HashMap;
 
 use super::lexer::is_name;
-use super::tokens::{Span, Tokens};
+use super::tokens::{Span, Tokens, is_zero};
 
 const DECLARING: [&str; 8] = ["input", "output", "inout", "wire", "reg", "logic", "bit", "tri"];
+
+/// How many packed dimensions a type of the user's counts as: it may have any number.
+const SEVERAL: usize = 2;
 
 /// The bits of a type that is a signed integer unless it says otherwise.
 pub fn integer_width(keyword: &str) -> Option<u32> {
@@ -66,7 +69,7 @@ pub fn declarations<'t>(
         let (mut packed, mut is_signed, mut width) = match integer_width(&tokens[keyword]) {
             Some(width) => (1, Some(true), Some(width.to_string())),
             None if is_keyword(keyword) => (0, Some(false), Some("1".to_owned())),
-            None => (2, None, None),
+            None => (SEVERAL, None, None),
         };
         let (mut is_named, mut is_value, mut is_renumbered) = (false, false, false);
         for index in tokens.outermost(keyword + 1..tokens.all.len()).take_while(goes_on) {
@@ -77,13 +80,12 @@ pub fn declarations<'t>(
                 sign @ ("signed" | "unsigned") => is_signed = Some(sign == "signed"),
                 "[" if !is_named => {
                     width = (packed == 0).then(|| tokens.length(tokens.inside(index)));
-                    is_renumbered |=
-                        tokens.ends(tokens.inside(index))[1].trim_matches(['(', ' ', ')']) != "0";
+                    is_renumbered |= !is_zero(&tokens.ends(tokens.inside(index))[1]);
                     packed += 1;
                 }
-                // A type may have any number.
+                // A name before a name is a type of the user's.
                 name if is_name(name) && is_name(&tokens[index + 1]) => {
-                    (packed, is_signed, width) = (packed + 2, None, None)
+                    (packed, is_signed, width) = (packed + SEVERAL, None, None)
                 }
                 name if is_name(name) => {
                     is_named = true;

@@ -7,6 +7,7 @@ use std::fs;
 use std::io;
 use std::process::{Command, Output, Stdio};
 
+use super::lexer::is_number;
 use super::preprocess::Expanded;
 use super::project::Project;
 use crate::formats::error::{ReadError, Result, escaped};
@@ -18,10 +19,11 @@ pub const TOP: &str = "oxtorus_top";
 /// Buffers keep them apart. They come before `flatten`, because a port does join two nets into one.
 const BUFFER: &str = "insbuf -buf $__buffer A Y";
 
-/// The steps of `proc` after `proc_rmdead`, and but for its optimisation.
+/// The steps of `proc` that follow `proc_rmdead`, without its optimisation.
 const PROCESSES: &str = "proc_prune; proc_init; proc_arst; proc_rom; proc_mux; proc_dlatch; \
     proc_dff; proc_memwr; proc_clean";
 
+/// Marks the wires on the `Q` ports of flip-flops and latches.
 const MARK_REGISTERS: &str =
     "setattr -set oxtorus_register 1 t:$*dff* t:$*latch* %u %co:+[Q] w:* %i";
 
@@ -98,9 +100,7 @@ pub fn version() -> Result<String> {
 pub fn old_version() -> Result<Option<String>> {
     const MENDED: u32 = 69;
     let version = version()?;
-    let digits = version
-        .strip_prefix("Yosys 0.")
-        .and_then(|rest| rest.split(|next: char| !next.is_ascii_digit()).next());
+    let digits = version.strip_prefix("Yosys 0.").map(|rest| split_digits(rest).0);
     let is_old = digits.is_some_and(|digits| digits.parse().is_ok_and(|minor: u32| minor < MENDED));
     Ok(is_old.then_some(version))
 }
@@ -112,14 +112,10 @@ pub fn relocated(message: &str, sources: &[Source], top: &str, project: &Project
     let start = parts.next().unwrap_or_default().to_owned();
     let located = |part: &str| {
         let (number, rest) = part.split_once(".v:")?;
-        let (line, mut rest) =
-            rest.split_at(rest.find(|next: char| !next.is_ascii_digit()).unwrap_or(rest.len()));
+        let (line, mut rest) = split_digits(rest);
         // Columns would be those of the rewritten text.
-        while let Some(after) = rest
-            .strip_prefix(['.', '-'])
-            .filter(|after| after.starts_with(|next: char| next.is_ascii_digit()))
-        {
-            rest = after.trim_start_matches(|next: char| next.is_ascii_digit());
+        while let Some(after) = rest.strip_prefix(['.', '-']).filter(|after| is_number(after)) {
+            rest = split_digits(after).1;
         }
         let places = &sources.get(number.parse::<usize>().ok()?)?.rewritten.places;
         let place = match line.parse::<usize>().ok()?.checked_sub(1) {
@@ -129,4 +125,9 @@ pub fn relocated(message: &str, sources: &[Source], top: &str, project: &Project
         Some(place + rest)
     };
     parts.fold(start, |text, part| text + &located(part).unwrap_or_else(|| part.to_owned()))
+}
+
+/// The digits that a text starts with, and the rest.
+fn split_digits(text: &str) -> (&str, &str) {
+    text.split_at(text.find(|next: char| !next.is_ascii_digit()).unwrap_or(text.len()))
 }

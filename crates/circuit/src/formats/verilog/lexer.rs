@@ -1,5 +1,10 @@
 //! Verilog's tokens, as far as the preprocessor and the rewriting need to tell them apart.
 
+pub const DIRECTIONS: [&str; 3] = ["input", "output", "inout"];
+pub const EDGES: [&str; 2] = ["posedge", "negedge"];
+/// The width of an `integer`, and the least of a number that is written with none.
+pub const INTEGER_BITS: usize = 32;
+
 /// The operators that are not safely read a character at a time.
 const OPERATORS: [&str; 14] =
     ["<<<=", ">>>=", "===", "!==", "<<=", ">>=", "==", "!=", "<=", ">=", "+:", "-:", "::", "'{"];
@@ -66,6 +71,11 @@ pub fn is_comment(piece: &str) -> bool {
 /// An identifier or a keyword.
 pub fn is_name(piece: &str) -> bool {
     piece.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_' || first == '\\')
+}
+
+/// A decimal number, or the width of one such as `8'hff`.
+pub fn is_number(piece: &str) -> bool {
+    piece.starts_with(|first: char| first.is_ascii_digit())
 }
 
 /// `\a` and `a` are one name.

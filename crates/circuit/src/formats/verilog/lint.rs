@@ -5,7 +5,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::declarations::{Declarations, declarations};
-use super::lexer::is_name;
+use super::lexer::{is_name, is_number};
 use super::outline::{Definition, Process};
 use super::project::Project;
 use super::races::Scope;
@@ -259,10 +259,7 @@ fn has_wrapping_address(tokens: &Tokens, name: usize, signals: &Declarations) ->
     let may_be_wide = |index: usize| match &tokens[index] {
         "(" | ":" => true,
         word if is_name(word) => signals.get(word).is_none_or(|name| name.is_integer),
-        word => {
-            word.starts_with(|first: char| first.is_ascii_digit())
-                && !tokens[index + 1].starts_with('\'')
-        }
+        word => is_number(word) && !tokens[index + 1].starts_with('\''),
     };
     is_array
         && &tokens[name + 1] == "["

@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::lexer::{is_name, unescaped};
+use super::lexer::{EDGES, is_name, unescaped};
 use super::tokens::{Span, Tokens, sets};
 use crate::formats::error::{Result, bail, listed, quoted};
 use crate::formats::hierarchy::find_module;
@@ -34,7 +34,7 @@ pub struct Process<'a> {
 
 impl Process<'_> {
     pub fn is_clocked(&self, tokens: &Tokens) -> bool {
-        self.events.clone().any(|index| ["posedge", "negedge"].contains(&&tokens[index]))
+        self.events.clone().any(|index| EDGES.contains(&&tokens[index]))
     }
 }
 

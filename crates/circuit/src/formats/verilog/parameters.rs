@@ -1,7 +1,7 @@
 //! Gives the top module's parameters other values, by rewriting their defaults.
 
 use super::edits::Edits;
-use super::lexer::{bits_in, radix_of, string_literal, unescaped};
+use super::lexer::{INTEGER_BITS, bits_in, is_number, radix_of, string_literal, unescaped};
 use super::outline::Definition;
 use super::tokens::{Span, Tokens};
 use crate::formats::error::{Result, bail, listed, quoted};
@@ -35,7 +35,7 @@ pub fn set(
         let is_word = literal.starts_with('"')
             && !value.trim().starts_with('"')
             && !value.contains(['.', '/']);
-        if is_word && tokens[default.start].starts_with(|first: char| first.is_ascii_digit()) {
+        if is_word && is_number(&tokens[default.start]) {
             bail!(
                 0,
                 "parameter {} is a number, but is given {}; a string needs double quotes",
@@ -85,9 +85,7 @@ fn literal(value: &str) -> Option<String> {
     let is_file_name = value.contains(['.', '/']) && value.ends_with(char::is_alphabetic);
     if value.parse::<f64>().is_ok() && value.contains('.') {
         return Some(value.to_owned());
-    } else if is_file_name
-        || !magnitude.starts_with(|first: char| first.is_ascii_digit() || first == '\'')
-    {
+    } else if is_file_name || !(is_number(magnitude) || magnitude.starts_with('\'')) {
         return Some(string_literal(value));
     }
     let magnitude = magnitude.replace('_', "").to_ascii_lowercase();
@@ -98,7 +96,7 @@ fn literal(value: &str) -> Option<String> {
         let (base, digits) = based.strip_prefix('s').unwrap_or(based).split_at_checked(1)?;
         let radix = radix_of(base)?;
         let width = if width.is_empty() {
-            bits_in(digits, radix).max(32).to_string()
+            bits_in(digits, radix).max(INTEGER_BITS).to_string()
         } else {
             width.to_owned()
         };
@@ -111,6 +109,6 @@ fn literal(value: &str) -> Option<String> {
         Some(("0b", digits)) => ('b', 2, digits),
         _ => ('d', 10, &*magnitude),
     };
-    let width = (bits_in(digits, radix) + 1).max(32);
+    let width = (bits_in(digits, radix) + 1).max(INTEGER_BITS);
     are_digits(digits, radix).then(|| format!("{sign}{width}'s{base}{digits}"))
 }

@@ -5,6 +5,7 @@
 use hashbrown::HashSet;
 
 use super::declarations::Declarations;
+use super::lexer::EDGES;
 use super::outline::{Definition, Process};
 use super::tokens::Tokens;
 
@@ -45,7 +46,7 @@ impl Scope<'_, '_> {
     /// Where a clock is copied with a delay or with `<=`, so that its edge comes after the original's.
     pub fn late_clocks(&self) -> Vec<usize> {
         let tokens = self.tokens;
-        let is_edge = |&index: &usize| ["posedge", "negedge"].contains(&&tokens[index]);
+        let is_edge = |&index: &usize| EDGES.contains(&&tokens[index]);
         let first_edge = |process: &Process| process.events.clone().find(is_edge);
         let edges = self.processes.iter().filter_map(first_edge);
         let clocks: HashSet<&str> = edges.map(|edge| &tokens[edge + 1]).collect();

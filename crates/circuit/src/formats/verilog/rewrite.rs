@@ -6,11 +6,11 @@ use hashbrown::HashMap;
 
 use super::declarations::declarations;
 use super::edits::Edits;
-use super::lexer::is_name;
+use super::lexer::{DIRECTIONS, is_name};
 use super::outline::{Definition, Process};
 use super::primitives::Library;
 use super::project::Project;
-use super::tokens::{Span, Tokens};
+use super::tokens::{Span, Tokens, is_zero};
 
 /// System tasks that only print, and those that start with these.
 const PRINTING: [&str; 17] = [
@@ -33,6 +33,10 @@ const PRINTING: [&str; 17] = [
     "$sdf_annotate",
 ];
 const STOPPING: [&str; 4] = ["$finish", "$stop", "$fatal", "$exit"];
+
+/// What a declaration follows when it is an item of its own, and not a port or part of a type.
+const BEFORE_AN_ITEM: [&str; 8] =
+    [";", "begin", "end", "generate", "endgenerate", "endcase", "endfunction", "endtask"];
 
 /// Takes out the programs, classes and primitives of a test bench. Yosys reads none of them.
 pub fn remove_other_units(tokens: &Tokens, edits: &mut Edits) {
@@ -111,10 +115,8 @@ impl Rewriter<'_, '_, '_> {
     /// which of them are real.
     fn mark_first_addresses(&mut self, keyword: usize) {
         let tokens = self.tokens;
-        if ![";", "begin", "end", "generate", "endgenerate", "endcase", "endfunction", "endtask"]
-            .contains(&&tokens[keyword - 1])
-            && &tokens[keyword - 2] != ":"
-        {
+        let follows_label = &tokens[keyword - 2] == ":";
+        if !BEFORE_AN_ITEM.contains(&&tokens[keyword - 1]) && !follows_label {
             return;
         }
         let end = tokens.semicolon(keyword);
@@ -126,7 +128,7 @@ impl Rewriter<'_, '_, '_> {
             let range = tokens.inside(item.start + 1);
             let [left, right] = tokens.ends(range.clone());
             let is_plain = &tokens[item.start + 1] == "[" && &tokens[range.end + 1] != "[";
-            (is_plain && [&left, &right].iter().all(|end| end.trim_matches(['(', ' ', ')']) != "0"))
+            (is_plain && !is_zero(&left) && !is_zero(&right))
                 .then(|| format!("(* oxtorus_first = {left} < {right} ? {left} : {right} *)"))
         };
         let items = tokens.split_at_commas(first..end);
@@ -208,7 +210,7 @@ impl Rewriter<'_, '_, '_> {
     /// `tri0` and `tri1` are wires with a pull. One in a port list is left for Yosys to refuse.
     fn pulled_nets(&mut self, keyword: usize) {
         let tokens = self.tokens;
-        if ["input", "output", "inout"].contains(&&tokens[keyword - 1]) {
+        if DIRECTIONS.contains(&&tokens[keyword - 1]) {
             return;
         }
         let (level, end) = (u8::from(&tokens[keyword] == "tri1"), tokens.semicolon(keyword));

@@ -325,6 +325,11 @@ impl<'a> Tokens<'a> {
     }
 }
 
+/// Whether one of [`Tokens::ends`] is written as a plain 0.
+pub fn is_zero(end: &str) -> bool {
+    end.trim_matches(['(', ' ', ')']) == "0"
+}
+
 /// Splits off `(* … *)`, which `@(*)` is not.
 fn attribute<'t>(text: &mut &'t str) -> Option<&'t str> {
     let mut rest = text.strip_prefix("(*").filter(|rest| is_name(rest.trim_start()))?;
