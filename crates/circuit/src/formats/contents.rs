@@ -81,7 +81,9 @@ fn is_verilog(text: &str) -> bool {
 }
 
 pub fn has_verilog_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| {
-        extension.eq_ignore_ascii_case("v") || extension.eq_ignore_ascii_case("sv")
-    })
+    has_extension(path, &["v", "sv"])
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|one| own.eq_ignore_ascii_case(one)))
 }

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::contents::has_verilog_extension;
+use super::contents::{has_extension, has_verilog_extension};
 use super::design::Design;
 use super::error::{ReadError, Result, bail};
 use super::options::ReadOptions;
@@ -24,8 +24,7 @@ const FATAL_WARNINGS: &str =
 /// `text` is the file's content, and `is_verbatim` if decoding left its bytes as they are.
 pub fn read(path: &Path, text: &str, is_verbatim: bool) -> Result<Design> {
     let path = std::path::absolute(path)?;
-    let is_system_verilog =
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sv"));
+    let is_system_verilog = has_extension(&path, &["sv"]);
     let mut command = Command::new("yosys");
     command.args([
         "-q",

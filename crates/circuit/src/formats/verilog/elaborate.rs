@@ -8,7 +8,7 @@ use std::io;
 use std::process::{Command, Output, Stdio};
 
 use super::lexer::is_number;
-use super::preprocess::Expanded;
+use super::preprocess::Source;
 use super::project::Project;
 use crate::formats::error::{ReadError, Result, escaped};
 
@@ -33,11 +33,6 @@ const HARMLESS: [&str; 3] =
 
 const SOURCE_PREFIX: &str = "oxtorus-source-";
 
-pub struct Source {
-    pub rewritten: Expanded,
-    pub is_system_verilog: bool,
-}
-
 /// What Yosys said. It names places in the rewritten files.
 pub struct Elaborated {
     /// Or else its error.
@@ -55,7 +50,7 @@ pub fn run(
     let mut script = String::new();
     for (number, source) in sources.iter().enumerate() {
         let name = format!("{SOURCE_PREFIX}{number}.v");
-        fs::write(folder.path().join(&name), format!("{}\n", source.rewritten.text))?;
+        fs::write(folder.path().join(&name), format!("{}\n", source.expanded.text))?;
         let language = if source.is_system_verilog { "-sv" } else { "" };
         script += &format!("read_verilog -defer -noblackbox -icells {language} {name}\n");
     }
@@ -117,7 +112,7 @@ pub fn relocated(message: &str, sources: &[Source], top: &str, project: &Project
         while let Some(after) = rest.strip_prefix(['.', '-']).filter(|after| is_number(after)) {
             rest = split_digits(after).1;
         }
-        let places = &sources.get(number.parse::<usize>().ok()?)?.rewritten.places;
+        let places = &sources.get(number.parse::<usize>().ok()?)?.expanded.places;
         let place = match line.parse::<usize>().ok()?.checked_sub(1) {
             Some(line) => project.show(*places.get(line).or(places.last())?),
             None => project.show(*places.first()?).rsplit_once(':')?.0.to_owned(),

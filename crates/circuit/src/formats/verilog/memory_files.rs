@@ -203,8 +203,8 @@ impl Call {
 }
 
 /// The words and addresses of a file. Yosys would read anything else as some number.
-fn entries(mut text: &str, radix: u32, start: Place, project: &Project) -> Result<Vec<String>> {
-    let (mut entries, mut place, mut mark) = (Vec::new(), Place { line: 1, ..start }, "");
+fn entries(mut text: &str, radix: u32, mut place: Place, project: &Project) -> Result<Vec<String>> {
+    let (mut entries, mut mark) = (Vec::new(), "");
     while let Some(piece) = next_piece(&mut text) {
         place.line += piece.matches('\n').count() as u32;
         if is_space(piece) || is_comment(piece) {

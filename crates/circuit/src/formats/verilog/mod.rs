@@ -32,15 +32,16 @@ use std::path::Path;
 use hashbrown::HashSet;
 
 use self::edits::Edits;
-use self::elaborate::{Elaborated, Source, TOP};
+use self::elaborate::{Elaborated, TOP};
 use self::labels::Cases;
 use self::memory_files::MemoryFiles;
 use self::outline::Definition;
-use self::preprocess::{Expanded, Preprocessor};
+use self::preprocess::{Expanded, Preprocessor, Source};
 use self::primitives::Library;
 use self::project::{Place, Project};
 use self::rewrite::Rewriter;
 use self::tokens::{Span, Tokens};
+use super::contents::has_extension;
 use super::design::Design;
 use super::error::{ReadError, Result, bail, quoted};
 use super::options::ReadOptions;
@@ -176,7 +177,7 @@ impl Prepared<'_, '_> {
         top_edits.replace(top.end..top.span.end, "endmodule");
         parameters::set(tokens, top, &options.parameters, &mut top_edits)?;
         let library = Expanded { text: self.library.text(), places: Vec::new() };
-        let mut sources = vec![Source { rewritten: library, is_system_verilog: false }];
+        let mut sources = vec![Source { expanded: library, is_system_verilog: false }];
         // A package must be read before its users.
         let has_package =
             |unit: &&Unit| unit.span.clone().any(|index| &tokens[index] == "endpackage");
@@ -191,44 +192,38 @@ impl Prepared<'_, '_> {
             } else {
                 edits.write(tokens, span.clone(), &mut rewritten);
             }
-            sources.push(Source { rewritten, is_system_verilog: *is_system_verilog });
+            sources.push(Source { expanded: rewritten, is_system_verilog: *is_system_verilog });
         }
         Ok(sources)
     }
 }
 
-/// Each file, and whether its name says that it is SystemVerilog.
-fn preprocess(
-    text: &str,
-    options: &ReadOptions,
-    project: &mut Project,
-) -> Result<Vec<(bool, Expanded)>> {
+/// So far only a file's name says whether it is SystemVerilog.
+fn preprocess(text: &str, options: &ReadOptions, project: &mut Project) -> Result<Vec<Source>> {
     if let Some(folder) = options.include_folders.iter().find(|folder| !folder.is_dir()) {
         bail!(0, "there is no include folder {}", quoted(&folder.to_string_lossy()));
     }
-    let has_extension = |path: &Path| {
-        path.extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("sv") || end.eq_ignore_ascii_case("svh"))
+    let source = |path: &Path, expanded| Source {
+        expanded,
+        is_system_verilog: has_extension(path, &["sv", "svh"]),
     };
     let mut preprocessor = Preprocessor::new(project, &options.defines)?;
-    let mut expanded = Vec::new();
     let own = preprocessor.project.files[0].clone();
-    expanded.push((has_extension(&own), preprocessor.expand(text, Place::default())?));
+    let mut sources = vec![source(&own, preprocessor.expand(text, Place::start_of(0))?)];
     for path in &options.sources {
         if !preprocessor.project.has_read(path) {
             let (start, text) = preprocessor.project.open(path)?;
-            expanded.push((has_extension(path), preprocessor.expand(&text, start)?));
+            sources.push(source(path, preprocessor.expand(&text, start)?));
         }
     }
-    Ok(expanded)
+    Ok(sources)
 }
 
-/// `files` say whether they are known to be SystemVerilog.
-fn tokenize(files: &[(bool, Expanded)]) -> (Tokens<'_>, Vec<Unit>) {
+fn tokenize(files: &[Source]) -> (Tokens<'_>, Vec<Unit>) {
     let (mut tokens, mut units) = (Tokens::default(), Vec::new());
-    for (is_known, source) in files {
-        let span = tokens.append(source);
-        let is_system_verilog = *is_known || is_system_verilog(&tokens, span.clone());
+    for file in files {
+        let span = tokens.append(&file.expanded);
+        let is_system_verilog = file.is_system_verilog || is_system_verilog(&tokens, span.clone());
         if !is_system_verilog {
             tokens.escape_newer_keywords(span.clone());
         }
@@ -238,19 +233,16 @@ fn tokenize(files: &[(bool, Expanded)]) -> (Tokens<'_>, Vec<Unit>) {
 }
 
 /// This is a pass of its own, since later edits copy expressions.
-fn with_types_spelled_out(
-    files: &[(bool, Expanded)],
-    project: &mut Project,
-) -> Vec<(bool, Expanded)> {
+fn with_types_spelled_out(files: &[Source], project: &mut Project) -> Vec<Source> {
     let ((tokens, units), mut edits) = (tokenize(files), Edits::default());
     types::respell(&tokens, &mut edits);
     for module in outline::definitions(&tokens) {
         counters::cast(&tokens, &module, &mut edits, project);
     }
     let write = |unit: Unit| {
-        let mut file = Expanded::default();
-        edits.write(&tokens, unit.span, &mut file);
-        (unit.is_system_verilog, file)
+        let mut expanded = Expanded::default();
+        edits.write(&tokens, unit.span, &mut expanded);
+        Source { expanded, is_system_verilog: unit.is_system_verilog }
     };
     units.into_iter().map(write).collect()
 }

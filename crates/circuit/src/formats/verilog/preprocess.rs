@@ -55,6 +55,12 @@ impl Expanded {
     }
 }
 
+/// One of the files given, at any stage on its way to Yosys.
+pub struct Source {
+    pub expanded: Expanded,
+    pub is_system_verilog: bool,
+}
+
 /// An open `` `ifdef ``.
 struct Condition {
     place: Place,
@@ -97,7 +103,7 @@ impl<'p, 'o> Preprocessor<'p, 'o> {
 
     /// One source file. Its macros stay defined for the next.
     pub fn expand(&mut self, text: &str, start: Place) -> Result<Expanded> {
-        self.read(text, Place { line: 1, ..start }, true, 0)?;
+        self.read(text, start, true, 0)?;
         if let Some(open) = self.conditions.last() {
             return Err(self.project.error(open.place, "this `ifdef has no `endif"));
         } else if let Some(place) = self.hidden_since {
@@ -194,7 +200,7 @@ impl<'p, 'o> Preprocessor<'p, 'o> {
             "include" => {
                 let name = self.included_name(text, place)?;
                 let (start, included) = self.project.open_named(&name, place)?;
-                self.read(&included, Place { line: 1, ..start }, true, depth + 1)?;
+                self.read(&included, start, true, depth + 1)?;
             }
             "default_nettype" | "resetall" => {
                 let is_strict = name != "resetall" && self.name_after(name, text, place)? == "none";
@@ -299,7 +305,7 @@ impl<'p, 'o> Preprocessor<'p, 'o> {
 
 /// The next piece on this line.
 fn operand<'t>(text: &mut &'t str) -> Option<&'t str> {
-    let pieces =
+    let mut pieces =
         std::iter::from_fn(|| if text.starts_with('\n') { None } else { next_piece(text) });
-    pieces.into_iter().find(|piece| !is_space(piece) && !is_comment(piece))
+    pieces.find(|piece| !is_space(piece) && !is_comment(piece))
 }

@@ -13,6 +13,12 @@ pub struct Place {
     pub line: u32,
 }
 
+impl Place {
+    pub fn start_of(file: usize) -> Self {
+        Self { file: file as u32, line: 1 }
+    }
+}
+
 pub struct Project<'o> {
     /// Every file read so far, the circuit's own first.
     pub files: Vec<PathBuf>,
@@ -44,7 +50,7 @@ impl<'o> Project<'o> {
         })
     }
 
-    /// The place before a file's first line, and its text.
+    /// The place of a file's first line, and its text.
     pub fn open(&mut self, path: &Path) -> Result<(Place, String)> {
         let named = |cause: &dyn std::fmt::Display| {
             ReadError::invalid(0, format!("{}: {cause}", escaped(&path.to_string_lossy())))
@@ -57,7 +63,7 @@ impl<'o> Project<'o> {
             self.files.push(path.to_owned());
             self.files.len() - 1
         });
-        Ok((Place { file: file as u32, line: 0 }, text))
+        Ok((Place::start_of(file), text))
     }
 
     /// Opens a file that the source names at `place`. As in a simulator, the working folder comes
