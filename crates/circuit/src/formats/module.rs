@@ -197,6 +197,12 @@ impl Module<'_> {
         }
     }
 
+    /// The nets that may be read outside its own gates: those of its instances and its outputs.
+    pub fn exposed_nets(&self) -> impl Iterator<Item = Net> {
+        let connections = self.instances.iter().flat_map(|instance| &instance.connections);
+        connections.chain(&self.outputs).flat_map(|bus| bus.nets.iter().copied())
+    }
+
     /// A measure of the memory that one instance takes.
     pub fn size(&self) -> usize {
         self.wires.len() + self.gates.nodes().len()

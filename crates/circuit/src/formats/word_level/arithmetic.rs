@@ -28,7 +28,7 @@ pub fn lower(lowering: &mut Lowering, cell: &WordCell) -> Result<()> {
         }
         "$neg" => {
             let a = number(lowering, cell.pins("A"), cell.flag("A_SIGNED")?);
-            lowering.subtract(&Number::of_bit(Lit::FALSE), &a, width)
+            lowering.subtract(&Number::constant(0), &a, width)
         }
         "$add" | "$sub" | "$mul" => {
             let [a, b] = operands(lowering, cell)?;
@@ -62,7 +62,7 @@ fn number(lowering: &mut Lowering, pins: &[Pin], signed: bool) -> Number {
 }
 
 fn operands(lowering: &mut Lowering, cell: &WordCell) -> Result<[Number; 2]> {
-    let signed = cell.flag("A_SIGNED")? && cell.flag("B_SIGNED")?;
+    let signed = cell.is_signed()?;
     Ok(["A", "B"].map(|port| number(lowering, cell.pins(port), signed)))
 }
 
@@ -79,7 +79,7 @@ fn division(lowering: &mut Lowering, cell: &WordCell, width: usize) -> Result<(N
         let is_negative = lowering.module.gates.xor(a.sign(), b.sign());
         let was_rounded_up = lowering.module.gates.and(is_inexact, is_negative);
         quotient = lowering.subtract(&quotient, &Number::of_bit(was_rounded_up), width);
-        let correction = lowering.select(was_rounded_up, &b, &Number::of_bit(Lit::FALSE));
+        let correction = lowering.select(was_rounded_up, &b, &Number::constant(0));
         remainder = lowering.add(&remainder, &correction, width);
     }
     let result = if cell.kind.starts_with("$div") { quotient } else { remainder };
@@ -90,8 +90,8 @@ fn division(lowering: &mut Lowering, cell: &WordCell, width: usize) -> Result<(N
 fn power(lowering: &mut Lowering, cell: &WordCell, width: usize) -> Result<(Number, Lit)> {
     let base = number(lowering, cell.pins("A"), cell.flag("A_SIGNED")?);
     let exponent = number(lowering, cell.pins("B"), cell.flag("B_SIGNED")?);
-    let [zero, one] = [Lit::FALSE, Lit::TRUE].map(Number::of_bit);
-    let (is_odd, magnitude) = (base.bits()[0], &exponent.bits()[..exponent.bits().len() - 1]);
+    let [zero, one] = [0, 1].map(Number::constant);
+    let (is_odd, magnitude) = (base.bits()[0], exponent.below_sign());
     let (low, high) = magnitude.split_at(magnitude.len().min(width));
     let (mut result, mut square) = (one.clone(), base.clone());
     for (index, &bit) in low.iter().enumerate() {
@@ -153,7 +153,7 @@ struct Summand<'c> {
 }
 
 fn sum_of_terms(lowering: &mut Lowering, summands: &[Summand], width: usize) -> Result<Number> {
-    let mut total = Number::of_bit(Lit::FALSE);
+    let mut total = Number::constant(0);
     for &Summand { left, right, signed, negated } in summands {
         let mut term = number(lowering, left, signed);
         if !right.is_empty() {

@@ -144,6 +144,11 @@ impl WordCell {
         Ok(number_of(&self.flags(parameter, u32::BITS as usize)?))
     }
 
+    /// An operation on `A` and `B` is signed only if both are.
+    pub fn is_signed(&self) -> Result<bool> {
+        Ok(self.flag("A_SIGNED")? && self.flag("B_SIGNED")?)
+    }
+
     /// Whether `proc` made the cell of an `if` or a `case`, to which `x` is simply not true.
     pub fn is_branch(&self) -> bool {
         self.name.contains("$procmux$")

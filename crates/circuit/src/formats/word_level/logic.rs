@@ -61,7 +61,7 @@ pub fn lower(lowering: &mut Lowering, cell: &WordCell) -> Result<()> {
 
 /// The bits of `A` and `B` side by side, extended to `width`.
 fn pairs(lowering: &mut Lowering, cell: &WordCell, width: usize) -> Result<Vec<[Signal; 2]>> {
-    let signed = cell.flag("A_SIGNED")? && cell.flag("B_SIGNED")?;
+    let signed = cell.is_signed()?;
     let [a, b] = ["A", "B"].map(|port| lowering.operand(cell, port, width, signed));
     Ok(a.into_iter().zip(b).map(Into::into).collect())
 }

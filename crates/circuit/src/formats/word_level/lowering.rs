@@ -138,12 +138,7 @@ impl<'m, 'a> Lowering<'m, 'a> {
     /// one that is not among `own_nets`, and reaches no output within a cycle, only gets a warning.
     pub fn check_drivers(&mut self, own_nets: &HashSet<Net>) -> Result<()> {
         let module = &mut *self.module;
-        let buses = module
-            .instances
-            .iter()
-            .flat_map(|instance| &instance.connections)
-            .chain(&module.outputs);
-        let nets = Vec::from_iter(buses.flat_map(|bus| bus.nets.iter().copied()));
+        let nets = Vec::from_iter(module.exposed_nets());
         let outputs = Vec::from_iter(nets.into_iter().map(|net| module.read(net, 0)));
         let is_needed = module.cone(outputs.iter().copied());
         let is_among = |nodes: &[bool], net: Net| {

@@ -151,10 +151,7 @@ impl Memory<'_> {
             let notes = lowering.module.gates.accesses_mut();
             notes.note_write([&before, &next], &position.index, &enables, &word);
         }
-        bank.states
-            .iter()
-            .zip(next)
-            .for_each(|(&state, next)| lowering.module.gates.set_next(state, next));
+        bank.set_next(lowering, &next);
         Ok(())
     }
 
@@ -194,16 +191,13 @@ impl Memory<'_> {
             .map(|(&new, &old)| lowering.module.gates.mux(enable, new, old));
         let clocked = Vec::from_iter(clocked);
         let next = overridden(lowering, &register.asynchronous_reset, &clocked);
-        bank.states
-            .iter()
-            .zip(next)
-            .for_each(|(&state, next)| lowering.module.gates.set_next(state, next));
+        bank.set_next(lowering, &next);
     }
 
     fn position(&self, lowering: &mut Lowering, address: &[Pin]) -> Position {
         let address = lowering.read_all(address);
         let is_unknown = any_unknown(&mut lowering.module.gates, &address);
-        let offset = constant(self.shape.offset.into());
+        let offset = Number::constant(self.shape.offset.into());
         // Yosys keeps no sign with an address, so a negative one wraps at the address's width.
         let width = if self.shape.offset < 0 { address.len().max(1) } else { usize::MAX };
         let index = lowering.subtract(&Number::new(&values(&address), false), &offset, width);
@@ -217,7 +211,8 @@ impl Memory<'_> {
     fn read(&self, lowering: &mut Lowering, contents: &Contents, address: &[Pin]) -> Vec<Signal> {
         let Position { index, is_near, is_unknown } = self.position(lowering, address);
         let (width, size) = (self.shape.width, self.shape.size);
-        let is_past_end = lowering.at_least(&Number::new(&index, false), &constant(size as i64));
+        let is_past_end =
+            lowering.at_least(&Number::new(&index, false), &Number::constant(size as i64));
         let is_lost =
             logic::any(&mut lowering.module.gates, vec![is_past_end, !is_near, is_unknown]);
         // Constants cost nothing to mask, so they are first picked in rows, and a row then by the
@@ -263,13 +258,6 @@ fn lines(lowering: &mut Lowering, index: &[Lit], count: usize) -> Vec<Lit> {
     } else {
         lowering.words.decode(&mut lowering.module.gates, index, count)
     }
-}
-
-fn constant(value: i64) -> Number {
-    Number::new(
-        &Vec::from_iter((0..i64::BITS).map(|bit| Lit::constant(value >> bit & 1 == 1))),
-        true,
-    )
 }
 
 /// The word, or a reset's value while that is active.

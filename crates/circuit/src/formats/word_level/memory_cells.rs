@@ -64,9 +64,14 @@ pub struct WritePort<'c> {
 
 const NEEDS_CLOCK: &str = "a memory is written without a clock";
 
+/// Without the `\` that Yosys may put before a name from the source.
+pub fn plain_name(name: &str) -> &str {
+    name.strip_prefix('\\').unwrap_or(name)
+}
+
 impl<'c> Memory<'c> {
     fn new(name: &'c str, shape: Shape) -> Result<Self> {
-        let name = name.strip_prefix('\\').unwrap_or(name);
+        let name = plain_name(name);
         let bits = shape.width.saturating_mul(shape.size);
         if bits == 0 || bits > MAX_GATES {
             bail!(

@@ -19,8 +19,8 @@ use hashbrown::{HashMap, HashSet};
 
 pub use self::cell::{Family, Pin, WordCell};
 use self::lowering::Lowering;
-use self::memory_cells::Memory;
 pub use self::memory_cells::Shape;
+use self::memory_cells::{Memory, plain_name};
 use self::selection::Selections;
 use super::error::{ReadError, Result, bail, quoted};
 use super::module::{Module, Net, ONE};
@@ -155,11 +155,11 @@ impl WordLevel {
                 memories.push(Memory::of_whole(cell).map_err(|error| placed(cell, error))?);
             } else {
                 let name = cell.text("MEMID").map_err(|error| placed(cell, error))?;
-                ports.entry(name.strip_prefix('\\').unwrap_or(name)).or_default().push(cell);
+                ports.entry(plain_name(name)).or_default().push(cell);
             }
         }
         for (name, shape) in &self.memories {
-            if let Some(cells) = ports.remove(name.strip_prefix('\\').unwrap_or(name)) {
+            if let Some(cells) = ports.remove(plain_name(name)) {
                 memories.push(Memory::of_ports(name, *shape, cells)?);
             }
         }

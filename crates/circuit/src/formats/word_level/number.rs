@@ -26,6 +26,11 @@ impl Number {
         Self(bits)
     }
 
+    pub fn constant(value: i64) -> Self {
+        let bits = (0..i64::BITS).map(|bit| Lit::constant(value >> bit & 1 == 1));
+        Self::new(&Vec::from_iter(bits), true)
+    }
+
     pub fn of_bit(bit: Lit) -> Self {
         Self::new(&[bit], false)
     }
@@ -36,6 +41,10 @@ impl Number {
 
     pub fn sign(&self) -> Lit {
         self.0[self.0.len() - 1]
+    }
+
+    pub fn below_sign(&self) -> &[Lit] {
+        &self.0[..self.0.len() - 1]
     }
 
     pub fn to_width(&self, width: usize) -> Vec<Lit> {

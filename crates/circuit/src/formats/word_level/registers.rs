@@ -30,6 +30,12 @@ impl Bank {
         Self { first, states: outputs.iter().enumerate().map(add).collect() }
     }
 
+    pub fn set_next(&self, lowering: &mut Lowering, next: &[Lit]) {
+        for (&state, &next) in self.states.iter().zip(next) {
+            lowering.module.gates.set_next(state, next);
+        }
+    }
+
     /// Returns whether they ever tick.
     pub fn set_clock(&self, lowering: &mut Lowering, pin: Pin, is_rising: bool) -> bool {
         let clock = lowering.read(pin).value ^ !is_rising;

@@ -39,16 +39,9 @@ impl<'c> Selections<'c> {
         // A one-bit cell that reads a net has given it a placeholder.
         let mut readers =
             Vec::from_iter(module.wires.iter().map(|wire| u32::from(wire.lit != Lit::FALSE)));
-        let buses = module
-            .instances
-            .iter()
-            .flat_map(|instance| &instance.connections)
-            .chain(&module.outputs);
+
         let pins = cells.iter().flat_map(WordCell::inputs).filter_map(Pin::net);
-        buses
-            .flat_map(|bus| bus.nets.iter().copied())
-            .chain(pins)
-            .for_each(|net| readers[net] += 1);
+        module.exposed_nets().chain(pins).for_each(|net| readers[net] += 1);
         let is_private = |&net: &Net| readers[net] == 1 && lowering.has_one_driver(net);
         let selections = cells.iter().filter(|cell| cell.family == Family::Selection);
         let arms = selections.flat_map(|cell| cell.pins("A").iter().chain(cell.pins("B")));
@@ -128,7 +121,9 @@ impl<'c> Selections<'c> {
                 continue;
             }
             // In a loop the inner selection comes later, and must then drive its net.
-            pin.net().map(|net| self.inner.remove(&net));
+            if let Some(net) = pin.net() {
+                self.inner.remove(&net);
+            }
             if !(ignores_x && pin == Pin::Unknown) {
                 leaves.push((condition, lowering.read(pin)));
             }

@@ -53,7 +53,7 @@ pub fn lower(lowering: &mut Lowering, cell: &WordCell) -> Result<()> {
 /// A negative amount shifts left.
 fn shift_right(lowering: &mut Lowering, word: Vec<Lit>, amount: &Number, fill: Lit) -> Vec<Lit> {
     let (gates, words) = (&mut lowering.module.gates, &mut lowering.words);
-    let (sign, magnitude) = (amount.sign(), &amount.bits()[..amount.bits().len() - 1]);
+    let (sign, magnitude) = (amount.sign(), amount.below_sign());
     if word.iter().all(|&bit| bit == fill) {
         return word;
     } else if sign == Lit::FALSE {
