@@ -90,6 +90,7 @@ impl<'a> Source<'a> {
         reader.module.name = name;
         let port_names = add_ports(&mut reader, ports)?;
         apply_names(&mut reader, &names, options);
+        name_state(&mut reader, &names, options);
         names.extend(port_names);
 
         let CellReader { mut module, word_level, nets } = reader;
@@ -132,27 +133,28 @@ fn add_ports<'a>(
     Ok(names)
 }
 
-/// Takes initial values, pulls and the names of state from the names of the nets.
+/// Takes initial values, pulls and what is loadable from the names of the nets.
 fn apply_names(reader: &mut CellReader, names: &[(Text, NetName)], options: &ReadOptions) {
     let CellReader { module, word_level, nets } = reader;
     for (Text(name), entry) in names {
         for (net, value) in entry.initial_values(nets) {
             *word_level.initial_values.entry(net).or_default() |= value;
         }
-        if name.ends_with(']') && !name.starts_with('$') && !word_level.cells.is_empty() {
-            word_level.array_words.extend(entry.nets(nets).flatten());
+        if word_level.cells.is_empty() {
+            continue;
+        }
+        let connected = || entry.nets(nets).flatten();
+        if name.ends_with(']') && !name.starts_with('$') {
+            word_level.array_words.extend(connected());
         }
         if let Some(pull) = &entry.attributes.oxtorus_pull {
-            word_level.pulls.extend(entry.nets(nets).flatten().map(|net| (net, pull.is_set())));
+            word_level.pulls.extend(connected().map(|net| (net, pull.is_set())));
         }
-        if !name.contains(['.', '$']) && !word_level.cells.is_empty() {
-            word_level.own_nets.extend(entry.nets(nets).flatten());
+        if !name.contains(['.', '$']) {
+            word_level.own_nets.extend(connected());
         }
-        if options.is_loadable(name)
-            && !word_level.cells.is_empty()
-            && !entry.is_before_its_array(name)
-        {
-            word_level.make_loadable(module, &Vec::from_iter(entry.nets(nets).flatten()));
+        if options.is_loadable(name) && !entry.is_before_its_array(name) {
+            word_level.make_loadable(module, &Vec::from_iter(connected()));
             let nets = Vec::from_iter(entry.nets(nets));
             module.state_names.push(NamedNets {
                 name: name.to_string(),
@@ -162,28 +164,32 @@ fn apply_names(reader: &mut CellReader, names: &[(Text, NetName)], options: &Rea
             });
         }
     }
+}
+
+/// Notes the names of the flip-flops, apart from the loadable ones that [`apply_names`] has taken.
+fn name_state(reader: &mut CellReader, names: &[(Text, NetName)], options: &ReadOptions) {
+    let CellReader { module, word_level, nets } = reader;
     let registers = word_level.cells.iter().filter(|cell| cell.family == Family::Register);
     let mut is_state: HashSet<Net> =
         registers.flat_map(|cell| cell.outputs()).filter_map(|pin| pin.net()).collect();
     is_state.extend(module.registers.iter().map(|register| register.output));
+    if is_state.is_empty() {
+        return;
+    }
     let is_marked = |entry: &NetName| entry.attributes.oxtorus_register.is_set();
     let only_marked = names.iter().any(|(_, entry)| is_marked(entry));
-    for (Text(name), entry) in names.iter().filter(|_| !is_state.is_empty()) {
+    for (Text(name), entry) in names {
         let is_taken = options.is_loadable(name) && !word_level.cells.is_empty();
-        if let Some(mut named) =
-            entry.as_state(name, nets).filter(|_| !is_taken && !entry.is_before_its_array(name))
-        {
-            if is_marked(entry) {
-                // Yosys leaves out the bits that are never assigned.
-                named
-                    .nets
-                    .iter_mut()
-                    .for_each(|net| *net = net.filter(|net| is_state.contains(net)));
-            } else if only_marked || !named.nets.iter().flatten().all(|net| is_state.contains(net))
-            {
-                continue;
-            }
-            module.state_names.push(named);
+        if is_taken || entry.is_before_its_array(name) {
+            continue;
         }
+        let Some(mut named) = entry.as_state(name, nets) else { continue };
+        if is_marked(entry) {
+            // Yosys leaves out the bits that are never assigned.
+            named.nets.iter_mut().for_each(|net| *net = net.filter(|net| is_state.contains(net)));
+        } else if only_marked || !named.nets.iter().flatten().all(|net| is_state.contains(net)) {
+            continue;
+        }
+        module.state_names.push(named);
     }
 }
