@@ -5,7 +5,7 @@ use hashbrown::{HashMap, HashSet};
 use super::design::Design;
 use super::error::{Result, bail, listed, quoted};
 use super::limits::{MAX_NESTING, check_size};
-use super::module::{Module, NamedNets, Net, Register};
+use super::module::{Instance, Module, NamedNets, Net, Register};
 use super::ports::Naming;
 use super::resolve::resolve;
 use crate::{Lit, Node};
@@ -95,6 +95,12 @@ pub fn find_module<'a>(
     }
 }
 
+/// The warning for a top module that was guessed.
+pub fn guessed_top<'a>(kind: &str, top: &str, others: impl Iterator<Item = &'a str>) -> String {
+    let (top, others) = (quoted(top), listed(others));
+    format!("{kind} {top} is taken as the circuit, but {others} could be too; choose with --top")
+}
+
 fn copy_names(flat: &mut Module, module: &Module, prefix: &str, base: Net) {
     flat.state_names.extend(module.state_names.iter().map(|named| NamedNets {
         name: format!("{prefix}{}", named.name),
@@ -145,7 +151,8 @@ fn link_all(modules: &[Module], top: usize) -> Result<Vec<Vec<Link>>> {
     while let Some(&index) = pending.last() {
         let module = &modules[index];
         if !std::mem::replace(&mut entered[index], true) {
-            links[index] = library.link(module)?;
+            let linked = module.instances.iter().map(|instance| library.link(instance));
+            links[index] = linked.collect::<Result<_>>()?;
             for link in &links[index] {
                 if entered[link.module] && extents[link.module].is_none() {
                     bail!(
@@ -181,6 +188,7 @@ fn link_all(modules: &[Module], top: usize) -> Result<Vec<Vec<Link>>> {
 
 /// Finds modules and their ports by name.
 struct Library<'m> {
+    /// By name: the module's index, and whether it is a black box.
     modules: HashMap<&'m str, (usize, bool)>,
     /// By module and name: the port's nets, and whether it is an input.
     ports: HashMap<(usize, &'m str), (&'m [Net], bool)>,
@@ -203,47 +211,47 @@ impl<'m> Library<'m> {
         Ok(library)
     }
 
-    fn link(&self, outer: &Module) -> Result<Vec<Link>> {
-        let links = outer.instances.iter().map(|instance| {
-            let (name, line) = (&*instance.module, instance.line);
-            let module = match self.modules.get(name) {
-                None => {
-                    bail!(line, "unknown cell or module {}; expected a module of this file or one of Yosys's cells, which in BLIF are those of one bit and `$lut`", quoted(name))
-                }
-                Some((_, true)) => {
-                    bail!(line, "module {} is a black box; add its definition", quoted(name))
-                }
-                Some(_) if instance.has_parameters => {
-                    bail!(
-                        line,
-                        "module {} is given parameters (as by `.param`) that its gates do not reflect; \
-                         run `hierarchy` in Yosys to apply them",
-                        quoted(name)
-                    )
-                }
-                Some(&(module, false)) => module,
+    fn link(&self, instance: &Instance) -> Result<Link> {
+        let (module, name, line) = (self.module_of(instance)?, &*instance.module, instance.line);
+        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+        for connection in instance.connections.iter().filter(|bus| !bus.nets.is_empty()) {
+            let Some(&(nets, is_input)) = self.ports.get(&(module, &*connection.name)) else {
+                bail!(line, "module {} has no port {}", quoted(name), quoted(&connection.name));
             };
-            let mut link = Link { name: instance.name.to_string(), module, inputs: Vec::new(), outputs: Vec::new(), line };
-            for connection in
-                instance.connections.iter().filter(|connection| !connection.nets.is_empty())
-            {
-                let Some(&(nets, is_input)) = self.ports.get(&(module, &*connection.name)) else {
-                    bail!(line, "module {} has no port {}", quoted(name), quoted(&connection.name));
-                };
-                if nets.len() != connection.nets.len() {
-                    let (port, expected, found) =
-                        (quoted(&connection.name), nets.len(), connection.nets.len());
-                    bail!(
-                        line,
-                        "port {port} of module {} has {expected} bits, but is given {found}",
-                        quoted(name)
-                    );
-                }
-                let pairs = if is_input { &mut link.inputs } else { &mut link.outputs };
-                pairs.extend(connection.nets.iter().copied().zip(nets.iter().copied()));
+            if nets.len() != connection.nets.len() {
+                let (port, expected, found) =
+                    (quoted(&connection.name), nets.len(), connection.nets.len());
+                bail!(
+                    line,
+                    "port {port} of module {} has {expected} bits, but is given {found}",
+                    quoted(name)
+                );
             }
-            Ok(link)
-        });
-        links.collect()
+            let pairs = if is_input { &mut inputs } else { &mut outputs };
+            pairs.extend(connection.nets.iter().copied().zip(nets.iter().copied()));
+        }
+        Ok(Link { name: instance.name.to_string(), module, inputs, outputs, line })
+    }
+
+    fn module_of(&self, instance: &Instance) -> Result<usize> {
+        let (name, line) = (&*instance.module, instance.line);
+        match self.modules.get(name) {
+            None => bail!(
+                line,
+                "unknown cell or module {}; expected a module of this file or one of Yosys's \
+                 cells, which in BLIF are those of one bit and `$lut`",
+                quoted(name)
+            ),
+            Some((_, true)) => {
+                bail!(line, "module {} is a black box; add its definition", quoted(name))
+            }
+            Some(_) if instance.has_parameters => bail!(
+                line,
+                "module {} is given parameters (as by `.param`) that its gates do not reflect; \
+                 run `hierarchy` in Yosys to apply them",
+                quoted(name)
+            ),
+            Some(&(module, false)) => Ok(module),
+        }
     }
 }

@@ -6,8 +6,8 @@ mod model;
 
 use self::model::Model;
 use super::design::Design;
-use super::error::{Result, bail, listed, quoted};
-use super::hierarchy::{elaborate, find_module, roots};
+use super::error::{Result, bail, quoted};
+use super::hierarchy::{elaborate, find_module, guessed_top, roots};
 use super::module::Module;
 use super::options::ReadOptions;
 use super::ports::Naming;
@@ -86,11 +86,8 @@ fn choose_top(modules: &[Module], warnings: &mut Vec<String>) -> usize {
     if let [first, others @ ..] = &roots[..]
         && !others.is_empty()
     {
-        warnings.push(format!(
-            "model {} is taken as the circuit, but {} could be too; choose with --top",
-            quoted(&modules[*first].name),
-            listed(others.iter().map(|&other| &*modules[other].name))
-        ));
+        let others = others.iter().map(|&other| &*modules[other].name);
+        warnings.push(guessed_top("model", &modules[*first].name, others));
     }
     roots.first().copied().unwrap_or(0)
 }

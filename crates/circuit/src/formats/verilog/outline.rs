@@ -4,8 +4,8 @@ use hashbrown::{HashMap, HashSet};
 
 use super::lexer::{EDGES, is_name, unescaped};
 use super::tokens::{Span, Tokens, sets};
-use crate::formats::error::{Result, bail, listed, quoted};
-use crate::formats::hierarchy::find_module;
+use crate::formats::error::{Result, bail, listed};
+use crate::formats::hierarchy::{find_module, guessed_top};
 use crate::formats::order::dependencies_first;
 
 pub struct Definition<'a> {
@@ -181,13 +181,8 @@ pub fn choose_top(
         );
     };
     candidates.retain(|&index| modules[index].name != modules[top].name);
-    let guess = (!candidates.is_empty()).then(|| {
-        format!(
-            "module {} is taken as the circuit, but {} could be too; choose with --top",
-            quoted(modules[top].name),
-            listed(candidates.iter().map(|&index| modules[index].name))
-        )
-    });
+    let others = candidates.iter().map(|&index| modules[index].name);
+    let guess = (!candidates.is_empty()).then(|| guessed_top("module", modules[top].name, others));
     Ok((top, guess))
 }
 
