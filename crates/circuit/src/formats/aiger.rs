@@ -14,6 +14,11 @@ use crate::Lit;
 /// The sections that become outputs, by their letter in the symbol table: outputs, bad states and constraints.
 const OUTPUT_KINDS: [char; 3] = ['o', 'b', 'c'];
 
+/// A binary number takes up to five bytes, of seven bits each. The eighth says that more follow.
+const MOST_BYTES: usize = 5;
+const BITS_A_BYTE: usize = 7;
+const MORE_FOLLOW: u8 = 1 << BITS_A_BYTE;
+
 struct Reader<'a> {
     rest: &'a [u8],
     line: u32,
@@ -172,21 +177,23 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Each operand is stored as its distance below the literal before it.
     fn binary_gate(&mut self, output: usize) -> Result<[usize; 3]> {
         (self.line, self.counts_lines) = (0, false);
         let mut below = |above: usize| {
             let mut difference = 0;
-            for shift in (0..35).step_by(7) {
+            for position in 0..MOST_BYTES {
                 let Some(&byte) = self.rest.split_off_first() else {
                     bail!(
                         0,
                         "the file ends inside the AND gate of literal {output}; is it cut short?"
                     );
                 };
-                difference |= u64::from(byte & 0x7f) << shift;
-                if byte < 0x80 && difference <= above as u64 {
+                difference |= u64::from(byte & !MORE_FOLLOW) << (position * BITS_A_BYTE);
+                let is_last = byte & MORE_FOLLOW == 0;
+                if is_last && difference <= above as u64 {
                     return Ok(above - difference as usize);
-                } else if byte < 0x80 {
+                } else if is_last {
                     break;
                 }
             }

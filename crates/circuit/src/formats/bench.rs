@@ -38,6 +38,13 @@ fn call(text: &str) -> Option<(&str, Vec<&str>)> {
     Some((head.trim(), operands))
 }
 
+fn check_name(name: &str, line: u32) -> Result<()> {
+    if name.is_empty() || name.contains(char::is_whitespace) {
+        bail!(line, "expected the name of a net, found {}", quoted(name));
+    }
+    Ok(())
+}
+
 #[derive(Default)]
 struct Reader<'a> {
     module: Module<'a>,
@@ -52,7 +59,7 @@ impl<'a> Reader<'a> {
         }
         let (direction, names) = call(code).unwrap_or_default();
         for name in &names {
-            self.check_name(name, line)?;
+            check_name(name, line)?;
         }
         let ports = names
             .iter()
@@ -70,18 +77,11 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn check_name(&self, name: &str, line: u32) -> Result<()> {
-        if name.is_empty() || name.contains(char::is_whitespace) {
-            bail!(line, "expected the name of a net, found {}", quoted(name));
-        }
-        Ok(())
-    }
-
     fn gate(&mut self, name: &'a str, kind: &str, operands: &[&'a str], line: u32) -> Result<()> {
-        self.check_name(name, line)?;
+        check_name(name, line)?;
         let mut inputs = Vec::new();
         for operand in operands {
-            self.check_name(operand, line)?;
+            check_name(operand, line)?;
             let net = self.nets.net(&mut self.module, operand);
             inputs.push(self.module.read(net, line));
         }
@@ -126,11 +126,10 @@ impl<'a> Reader<'a> {
 }
 
 fn table(gates: &mut Netlist, text: &str, inputs: &[Lit], line: u32) -> Result<Lit> {
-    let digits =
-        text.strip_prefix("0X").unwrap_or("?").chars().rev().map(|digit| digit.to_digit(16));
-    let Some(digits) =
-        digits.collect::<Option<Vec<u32>>>().filter(|_| inputs.len() <= MOST_TABLE_INPUTS)
-    else {
+    let digits: Option<Vec<u32>> = text
+        .strip_prefix("0X")
+        .and_then(|hex| hex.chars().rev().map(|digit| digit.to_digit(16)).collect());
+    let Some(digits) = digits.filter(|_| inputs.len() <= MOST_TABLE_INPUTS) else {
         bail!(
             line,
             "expected a table such as `LUT 0x8 (a, b)`, of at most {MOST_TABLE_INPUTS} inputs"

@@ -3,14 +3,14 @@
 use super::design::Design;
 use super::error::{Result, bail, quoted};
 use super::limits::{MAX_GATES, MAX_NODES, MAX_UNLISTED_WIRES, check_claim};
-use super::module::{Bus, Module, Net};
+use super::module::{Bus, Module, Net, ONE};
 use super::ports::Naming;
 use super::resolve::resolve;
 use super::text::{Lines, number};
 use crate::{Lit, Netlist};
 
 /// The net of wire 0.
-const FIRST_WIRE: Net = 2;
+const FIRST_WIRE: Net = ONE + 1;
 const SHORTEST_GATE: &str = "1 1 0 0 EQ";
 
 pub fn read(text: &str) -> Result<Design> {

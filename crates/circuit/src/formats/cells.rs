@@ -3,7 +3,7 @@
 use super::error::{Result, bail, quoted};
 use super::flip_flop::{Controls, Timing};
 use super::logic;
-use super::module::{Bus, Module, Net, Register};
+use super::module::{Bus, Module, Net, Register, ZERO};
 use crate::{Lit, Netlist};
 
 type Build = fn(&mut Netlist, &[Lit]) -> Lit;
@@ -94,9 +94,14 @@ const ANNOTATIONS: [&str; 11] = [
     "$specrule",
 ];
 
+/// The `AND` of `$_AND_`.
+fn bare_name(kind: &str) -> Option<&str> {
+    kind.strip_prefix("$_")?.strip_suffix('_')
+}
+
 /// The pins of a cell of one bit, in the order of its module in Yosys's `simcells.v`.
 pub fn pins_in_order(kind: &str) -> Option<Vec<&'static str>> {
-    let name = kind.strip_prefix("$_")?.strip_suffix('_')?;
+    let name = bare_name(kind)?;
     if let Some(&(_, pins, ..)) = GATES.iter().find(|gate| gate.0 == name) {
         return Some((0..pins.len()).map(|pin| &pins[pin..=pin]).chain(["Y"]).collect());
     }
@@ -130,8 +135,7 @@ pub struct Cell<'c, 'a> {
 impl Cell<'_, '_> {
     /// Adds the cell to the module. Returns false if the library has no such cell.
     pub fn add_to(&self, module: &mut Module) -> Result<bool> {
-        let Some(name) = self.kind.strip_prefix("$_").and_then(|kind| kind.strip_suffix('_'))
-        else {
+        let Some(name) = bare_name(self.kind) else {
             return Ok(ANNOTATIONS.contains(&self.kind));
         };
         if let Some(&(_, pins, inverted, build)) = GATES.iter().find(|gate| gate.0 == name) {
@@ -184,11 +188,10 @@ impl Cell<'_, '_> {
         family: &str,
         is_high: impl Fn(Letter) -> Option<bool>,
     ) -> Result<()> {
-        let mut active = |letter, pin| {
+        let mut active = |letter, pin| -> Result<Option<Lit>> {
             is_high(letter).map(|high| Ok(self.input(module, pin)? ^ !high)).transpose()
         };
-        let clock: Result<Option<Lit>> = active(Clock, "C");
-        let (clock, enable) = (clock?, active(Enable, "E")?.unwrap_or(Lit::TRUE));
+        let (clock, enable) = (active(Clock, "C")?, active(Enable, "E")?.unwrap_or(Lit::TRUE));
         let (set, reset, load) = (active(Set, "S")?, active(Reset, "R")?, active(Load, "L")?);
         let loaded = if load.is_some() { self.input(module, "AD")? } else { Lit::FALSE };
         let data = if family == "SR" { None } else { Some(self.input(module, "D")?) };
@@ -222,7 +225,7 @@ impl Cell<'_, '_> {
 
     /// The net of an output pin, which may be left open.
     pub fn output(&self, pin: &str) -> Result<Net> {
-        if self.nets(pin).is_empty() { Ok(super::module::ZERO) } else { self.net(pin) }
+        if self.nets(pin).is_empty() { Ok(ZERO) } else { self.net(pin) }
     }
 
     fn net(&self, pin: &str) -> Result<Net> {

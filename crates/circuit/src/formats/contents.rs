@@ -6,6 +6,9 @@ use super::bench;
 use super::error::{Result, bail, quoted};
 use super::text::{self, Lines, is_binary};
 
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+
 pub enum Contents {
     BinaryAiger,
     Netlist(Format, String),
@@ -53,7 +56,7 @@ impl Contents {
         if bytes.starts_with(b"aig ") {
             return Ok(Self::BinaryAiger);
         }
-        if bytes.starts_with(b"\x1f\x8b") || bytes.starts_with(b"PK\x03\x04") {
+        if bytes.starts_with(GZIP_MAGIC) || bytes.starts_with(ZIP_MAGIC) {
             bail!(0, "the file is compressed; unpack it first");
         }
         let text = text::decode(bytes)?;

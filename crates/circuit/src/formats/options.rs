@@ -74,10 +74,8 @@ impl ReadOptions {
 
     /// Yosys may have split an array into words such as `table[3]`.
     pub(super) fn is_loadable(&self, name: &str) -> bool {
-        let rests = self.loadable.iter().filter_map(|loadable| name.strip_prefix(loadable));
-        rests
-            .into_iter()
-            .any(|rest| rest.is_empty() || rest.starts_with('[') && !rest.contains('.'))
+        let mut rests = self.loadable.iter().filter_map(|loadable| name.strip_prefix(loadable));
+        rests.any(|rest| rest.is_empty() || rest.starts_with('[') && !rest.contains('.'))
     }
 
     /// Refuses every option that a circuit which is already compiled cannot honour.

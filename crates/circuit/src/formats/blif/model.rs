@@ -124,7 +124,8 @@ impl<'a> Model<'a> {
         options: &[&'a str],
         line: u32,
     ) -> Result<()> {
-        let (control, initial) = options.split_at(options.len() & !1);
+        // The control is a pair of words, so an odd one at the end is the initial value.
+        let (control, initial) = options.split_at(options.len() - options.len() % 2);
         let initial = match initial {
             [] | ["0" | "2" | "3"] => false,
             ["1"] => true,
