@@ -88,7 +88,7 @@ impl Guard<'_, '_> {
         };
         if let Some(is_signed) = is_signed
             && &tokens[end] != "."
-            && !QUERIES.contains(&&tokens[name - 2])
+            && !QUERIES.contains(&&tokens[name.saturating_sub(2)])
         {
             // A shift by an unknown amount is `x` at the word's own width, and takes no gates.
             let cast = if is_signed { "$signed(" } else { "$unsigned(" };

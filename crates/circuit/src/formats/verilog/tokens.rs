@@ -204,7 +204,8 @@ impl<'a> Tokens<'a> {
         let tokens = self.all.get(span).unwrap_or_default().iter();
         let spaced =
             tokens.flat_map(|token| [if token.follows_space { " " } else { "" }, token.text]);
-        spaced.chain([" "]).collect()
+        // An attribute is one token, and may span lines.
+        spaced.chain([" "]).flat_map(|piece| piece.split('\n')).collect()
     }
 
     /// The position of the name of a function or a task.

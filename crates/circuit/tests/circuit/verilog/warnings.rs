@@ -138,6 +138,10 @@ fn doubts_of_ours_and_of_yosys_are_shown() {
 fn faults_found_by_us_or_by_yosys_are_named() {
     let cases = [
         ("assign y = ;", "top.v:5: syntax error"),
+        (
+            "reg [(* init\n\n\n *) 3:0] i; always @* for (i = 0; i < 2; i = i + 1) y = i + i;",
+            "top.v:5: syntax error",
+        ),
         ("always @* y = a & typo;", "net `typo` is used but undriven; "),
         ("", "net `y[0]` is used but undriven"),
         (
@@ -192,4 +196,12 @@ fn faults_found_by_us_or_by_yosys_are_named() {
         }
         other => Err(format!("{body}: {other:?}")),
     });
+}
+
+#[needs(yosys)]
+#[test]
+fn a_select_on_the_name_of_a_module_is_left_for_yosys_to_refuse() {
+    let source = "module m[a](input [1:0] a, output y); reg m [0:3]; assign y = m[a]; endmodule";
+    let error = Files::of(source).load().unwrap_err().to_string();
+    assert!(error.contains("top.v:1: syntax error"), "{error}");
 }
