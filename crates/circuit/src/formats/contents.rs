@@ -6,6 +6,9 @@ use super::bench;
 use super::error::{Result, bail, quoted};
 use super::text::{self, Lines, is_binary};
 
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+
 pub enum Contents {
     BinaryAiger,
     Netlist(Format, String),
@@ -53,7 +56,7 @@ impl Contents {
         if bytes.starts_with(b"aig ") {
             return Ok(Self::BinaryAiger);
         }
-        if bytes.starts_with(b"\x1f\x8b") || bytes.starts_with(b"PK\x03\x04") {
+        if bytes.starts_with(GZIP_MAGIC) || bytes.starts_with(ZIP_MAGIC) {
             bail!(0, "the file is compressed; unpack it first");
         }
         let text = text::decode(bytes)?;
@@ -81,7 +84,9 @@ fn is_verilog(text: &str) -> bool {
 }
 
 pub fn has_verilog_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| {
-        extension.eq_ignore_ascii_case("v") || extension.eq_ignore_ascii_case("sv")
-    })
+    has_extension(path, &["v", "sv"])
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|one| own.eq_ignore_ascii_case(one)))
 }

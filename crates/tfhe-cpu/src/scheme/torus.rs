@@ -20,7 +20,7 @@ pub const fn encode_message(message: u8) -> u64 {
 }
 
 /// The message nearest to a top-aligned phase. It is 16 or more if the padding bit is set.
-pub const fn decode_message(phase: u64) -> u8 {
+pub(crate) const fn decode_message(phase: u64) -> u8 {
     (phase.wrapping_add(LOOKUP_OFFSET) >> 59) as u8
 }
 
@@ -214,4 +214,11 @@ pub(crate) fn add_multiple<W: Word>(target: &mut [W], source: &[W], factor: i32)
     for (target, source) in target.iter_mut().zip(source) {
         *target = target.plus(source.times(factor));
     }
+}
+
+/// The multiple of 2^-bits nearest to a top-aligned value, halves up.
+#[inline(always)]
+pub(crate) fn round<W: Word>(top: u64, bits: u32) -> W {
+    let unit = 1 << (u64::BITS - bits);
+    W::from_top(top.wrapping_add(unit / 2) & !(unit - 1))
 }

@@ -80,16 +80,15 @@ impl Guard<'_, '_> {
     fn read(&mut self, name: usize) {
         let tokens = self.tokens;
         let Some(is_inside) = self.all_inside(name) else { return };
-        let (array, selects) = (&self.signals[&tokens[name]], self.selects(name));
-        let end = tokens.after(selects[selects.len() - 1]);
-        let is_signed = match selects.len().cmp(&array.array_ranges.len()) {
+        let (array, end) = (&self.signals[&tokens[name]], tokens.after_selects(name));
+        let is_signed = match tokens.selects(name).count().cmp(&array.array_ranges.len()) {
             Ordering::Less => None,
             Ordering::Equal => array.is_signed,
             Ordering::Greater => Some(false),
         };
         if let Some(is_signed) = is_signed
             && &tokens[end] != "."
-            && !QUERIES.contains(&&tokens[name - 2])
+            && !QUERIES.contains(&&tokens[name.saturating_sub(2)])
         {
             // A shift by an unknown amount is `x` at the word's own width, and takes no gates.
             let cast = if is_signed { "$signed(" } else { "$unsigned(" };
@@ -104,18 +103,12 @@ impl Guard<'_, '_> {
         }
     }
 
-    /// The opening brackets that follow a name.
-    fn selects(&self, name: usize) -> Vec<usize> {
-        let following = self.tokens.outermost(name + 1..self.tokens.all.len());
-        following.take_while(|&index| &self.tokens[index] == "[").collect()
-    }
-
     fn all_inside(&self, name: usize) -> Option<String> {
         let conditions = self.varying_addresses(name).into_iter().map(|(_, is_inside)| is_inside);
         conditions.reduce(|all, next| format!("{all} && {next}"))
     }
 
-    /// If this token names an array, each such address after it, and the condition that it is inside.
+    /// If this token names an array, each address after it that varies, and the condition that it is inside.
     fn varying_addresses(&self, name: usize) -> Vec<(Span, String)> {
         let tokens = self.tokens;
         let array = self.signals.get(&tokens[name]);
@@ -124,7 +117,7 @@ impl Guard<'_, '_> {
         else {
             return Vec::new();
         };
-        let addresses = self.selects(name).into_iter().map(|opener| tokens.inside(opener));
+        let addresses = tokens.selects(name).map(|opener| tokens.inside(opener));
         let varies =
             |address: &Span| address.clone().any(|index| self.signals.contains_key(&tokens[index]));
         let with_condition = |(span, range): (Span, &Span)| {
