@@ -8,9 +8,7 @@ use std::error::Error;
 use std::time::Instant;
 
 use oxtorus_host::{Gpu, GpuKey, Options};
-use oxtorus_tfhe_cpu::{
-    Arithmetic, ClientKey, GATE_TABLE, ParameterLiteral, Parameters, SecretRng,
-};
+use oxtorus_tfhe_cpu::{Arithmetic, ClientKey, GATE_TABLE, Parameters, SecretRng};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -51,8 +49,7 @@ fn main() -> Result<()> {
 
 fn parameters(name: &str) -> Result<Parameters> {
     let Some(preset) = name.strip_suffix("+plain") else { return Ok(name.parse()?) };
-    let literal = preset.parse::<Parameters>()?.literal();
-    Ok(Parameters::new(ParameterLiteral { bundled: false, ..literal })?)
+    Ok(preset.parse::<Parameters>()?.modified(|set| set.bundled = false)?)
 }
 
 /// The median time of `count` rotations, whose results are checked.
