@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use oxtorus::{Arithmetic, Backend, Cancel, Circuit, Error, Function, Gate, Table, Uint, params};
+use oxtorus::{
+    Arithmetic, Backend, Cancel, Circuit, Error, Function, Gate, Operand, Table, Uint, params,
+};
 
 use crate::support::{Parties, Platform, fetch, random_gates, shortened};
 
@@ -176,4 +178,19 @@ fn the_cpu_stops_inside_a_rotation() {
     let parties = Parties::new(params::BOOL_128, &backend, 1);
     let x = parties.client.encrypt_bits(&vec![true; 256 * parties.server.wave()]);
     assert_cancels(Platform::Cpu, |cancel| parties.server.cancelled_by(cancel).nand(&x, &x));
+}
+
+#[test]
+fn a_batch_that_is_partly_overwritten_has_the_greater_noise_weight() {
+    let parties = parties(Platform::Cpu);
+    let stream = parties.server.stream().unwrap();
+    let mut x = stream.upload(&parties.client.encrypt_bits(&vec![true; 8000])).unwrap();
+    let one = fetch(&stream, &stream.slice(&x, 0..1).unwrap());
+    let selected = parties.server.mux(&one, &one, &one).unwrap();
+    assert!(selected.noise_weight() > one.noise_weight());
+    assert_cancels(Platform::Cpu, |cancel| {
+        let stream = parties.server.cancelled_by(cancel).stream()?;
+        stream.gate_into(&mut x, Gate::Mux, &[Operand::Output; 3])
+    });
+    assert_eq!(fetch(&stream, &x).noise_weight(), selected.noise_weight());
 }

@@ -120,6 +120,8 @@ pub enum Operand<'a> {
 impl Stream {
     /// [`Self::gate`] into a batch that exists, which the gate may also read.
     ///
+    /// If it is cancelled, or the CPU runs out of memory, `output` may be left part old and part new.
+    ///
     /// ```
     /// # use oxtorus::{Backend, ClientKey, Evaluator, Gate, Operand::*, params};
     /// # let client = ClientKey::generate(params::TOY)?;
@@ -154,6 +156,8 @@ impl Stream {
         let weight =
             output_weight(self.key().parameters, gate, &self.labels(len, &operands)?[1..])?;
         let job = Job::uniform(len, |builder| builder.gate(0, gate, &slots));
+        // A run that ends early leaves ciphertexts of both weights.
+        output.label = output.label.max(weight);
         self.enqueue(&job, &buffers, &mut output.buffer)?;
         output.label = weight;
         Ok(())
