@@ -68,7 +68,7 @@ pub const ROUNDS: &[RoundsKernel] = rounds! {
     // nanoseconds a step
     single512_bundled_2: Ring512, f32, 4, true, 2, 256, Of<16, 16>, 3, 1, 9600;
     single512_bundled_4: Ring512, f32, 4, true, 4, 256, Of<16, 16>, 2, 2, 15800;
-    single512_plain_4: Ring512, f32, 4, false, 4, 256, Of<16, 16>, 1, 1, 9500;
+    single512_plain_4: Ring512, f32, 4, false, 4, 256, Of<16, 16>, 1, 1, 11700;
     single1024_bundled_2: Ring1024, f32, 6, true, 2, 256, Of<2, 16, 16>, 2, 1, 14900;
     single1024_plain_2: Ring1024, f32, 6, false, 2, 256, Of<2, 16, 16>, 2, 1, 9400;
 
