@@ -114,7 +114,7 @@ enum Stage {
 }
 
 impl Writer {
-    /// Starts a file of `len` ciphertexts, which will replace any that does not hold a key.
+    /// Starts a file of `len` ciphertexts, which will replace any but a key file of oxtorus.
     pub fn create(path: impl AsRef<Path>, len: usize) -> Result<Self> {
         if len == 0 {
             return Err(Error::argument("a file of 1 or more ciphertexts", len));
