@@ -314,3 +314,13 @@ def test_ckks_refuses_trees_and_keys_of_too_few_levels():
     client = rlwe.ClientKey.generate(rlwe.Parameters.ckks(1, largest=100, insecure_degree=64))
     with pytest.raises(ox.NoiseError, match="no room"):
         model.run(rlwe.Evaluator(client.server_key(), "cpu"), model.encrypt(client, X[:2]))
+
+
+def test_a_failure_inside_skl2onnx_is_told_by_its_cause(monkeypatch):
+    def fail(*_, **__):
+        raise ValueError(f"Unable to create node {list(range(9999))}") from TypeError("not an int")
+
+    monkeypatch.setattr("skl2onnx.convert_sklearn", fail)
+    X, y = datasets.load_iris(return_X_y=True)
+    with pytest.raises(ox.UnsupportedModelError, match=r"cannot convert it: not an int$"):
+        ox.ml.compile(tree.DecisionTreeClassifier().fit(X, y), X)

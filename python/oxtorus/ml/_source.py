@@ -123,8 +123,9 @@ def _converted(estimator: Any, rows: Array, columns: tuple[str, ...] | None) -> 
         graph: onnx.ModelProto = convert_sklearn(
             estimator, initial_types=inputs, target_opset=_OPSETS, options=options
         )
-    except (RuntimeError, NotImplementedError) as error:
-        cause = str(error).splitlines()[0]
+    except (RuntimeError, NotImplementedError, ValueError) as error:
+        # Its own message can list every weight.
+        cause = str(error.__cause__ or error).partition("\n")[0]
         raise UnsupportedModelError(f"skl2onnx cannot convert it: {cause}") from error
     if names:
         _join_inputs(graph.graph)
