@@ -199,6 +199,12 @@ mod tests {
     }
 
     #[test]
+    fn one_gate_of_a_plain_set_is_fed_by_the_copy_engine() {
+        let selection = selection(Parameters::TFHEPP_PLAIN, &Properties::typical(Target::Hopper));
+        assert_eq!(selection.split(1)[0].0.kernel.name, "fft1024_plain_fed_1");
+    }
+
+    #[test]
     fn time_never_falls_or_jumps_as_a_batch_grows() {
         for set in [Parameters::BOOL_128_FAST, Parameters::LUT_128] {
             let selection = selection(set, &Properties::typical(Target::Hopper));

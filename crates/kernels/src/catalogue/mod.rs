@@ -80,7 +80,8 @@ pub const ROTATIONS: &[RotationKernel] = rotations! {
     fft1024_bundled_1: Ring1024, f64, Bundled, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 4100;
     fft1024_plain_fed_1: Ring1024, f64, Plain, Fed, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 3300;
     fft1024_plain_fed_2: Ring1024, f64, Plain, Fed, 2, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 5100;
-    fft1024_plain_1: Ring1024, f64, Plain, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 3200;
+    // Ranked as with 6 rows, where it is 5% behind the fed kernel. With 4 it is 2% ahead.
+    fft1024_plain_1: Ring1024, f64, Plain, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 3450;
 
     fft2048_tuned_1: Ring2048, f64, Bundled, Direct, 1, 256, Of<32, 32>, Of<8, 8, 16>, Exactly(8), 12900;
     fft2048_bundled_1: Ring2048, f64, Bundled, Fed, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, 17700;
