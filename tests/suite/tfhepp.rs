@@ -238,7 +238,7 @@ fn a_subset_key_has_no_security_figure() {
         assert_eq!(key.decrypt_bits(&public.encrypt_bits(&[true]).unwrap()).unwrap(), [true]);
     }
 
-    // Release 32abcd3 stored such a key as a ternary one.
+    // Release 0.1.0 stored such a key as a ternary one.
     const RING_KEY_AT: usize = 61;
     let mut stored = tfhepp::client_key(&file, Level::One).unwrap().to_bytes().unwrap();
     stored[RING_KEY_AT] = 1;
