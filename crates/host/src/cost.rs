@@ -1,10 +1,11 @@
 //! How long a step of a rotation kernel takes, for any parameter set on any card.
 //!
-//! The catalogue has one measured time for each kernel. It is scaled by the set's operations and
-//! the card's clock. A card with fewer lanes for the kernel's floats then adds the cycles that they
-//! need beyond the H100's.
+//! Of a kernel's times in the catalogue, the one with the nearest number of rows is scaled by the
+//! set's operations and the card's clock. A card with fewer lanes for the kernel's floats then adds
+//! the cycles that they need beyond the H100's.
 
 use oxtorus_driver::Model;
+use oxtorus_kernels::catalogue::Timing;
 use oxtorus_kernels::ring::RingShape;
 use oxtorus_tfhe_cpu::Arithmetic;
 
@@ -13,7 +14,7 @@ const TIMED_ON: Model = Model::H100;
 
 /// The work of a kernel in one step.
 #[derive(Clone, Copy)]
-pub struct StepWork {
+pub struct StepWork<'a> {
     pub ring: RingShape,
     pub arithmetic: Arithmetic,
     /// The limbs of a key word.
@@ -22,21 +23,16 @@ pub struct StepWork {
     pub terms: u32,
     /// The rotations on a multiprocessor, or its share of them.
     pub rotations: f64,
-    /// The rows of the key that it was timed with.
-    pub timed_rows: u32,
-    pub timed_nanoseconds: u32,
+    pub timings: &'a [Timing],
 }
 
-/// Those of a kernel that takes any number.
-pub fn usual_timed_rows(ring: RingShape) -> u32 {
-    if ring.degree == 1024 || ring.columns == 4 { 4 } else { 8 }
-}
-
-impl StepWork {
+impl StepWork<'_> {
     pub fn nanoseconds(&self, rows: u32, card: &Model) -> u32 {
         let operations = self.operations(rows);
-        let timed_cycles = f64::from(self.timed_nanoseconds) * 1e-9 / TIMED_ON.seconds(1.0);
-        let scaled = timed_cycles * operations / self.operations(self.timed_rows);
+        let nearest = self.timings.iter().min_by_key(|timing| timing.rows.abs_diff(rows));
+        let timing = nearest.expect("every kernel is timed");
+        let timed_cycles = f64::from(timing.step_nanoseconds) * 1e-9 / TIMED_ON.seconds(1.0);
+        let scaled = timed_cycles * operations / self.operations(timing.rows);
         let busy = |card: &Model| match self.arithmetic {
             Arithmetic::Fft => operations / card.f64_lanes(),
             Arithmetic::FftF32 => operations / card.f32_lanes(),

@@ -199,9 +199,11 @@ mod tests {
     }
 
     #[test]
-    fn one_gate_of_a_plain_set_is_fed_by_the_copy_engine() {
-        let selection = selection(Parameters::TFHEPP_PLAIN, &Properties::typical(Target::Hopper));
-        assert_eq!(selection.split(1)[0].0.kernel.name, "fft1024_plain_fed_1");
+    fn kernels_are_ranked_by_their_times_with_the_sets_own_rows() {
+        let card = Properties::typical(Target::Hopper);
+        let for_one_gate = |set| selection(set, &card).split(1)[0].0.kernel.name;
+        assert_eq!(for_one_gate(Parameters::CUFHEPP_PLAIN), "fft1024_plain_1");
+        assert_eq!(for_one_gate(Parameters::TFHEPP_PLAIN), "fft1024_plain_fed_1");
     }
 
     #[test]

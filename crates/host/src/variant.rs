@@ -3,15 +3,15 @@
 use oxtorus_device::Kernel;
 use oxtorus_driver::Properties;
 use oxtorus_kernels::catalogue::{
-    ONE_DIGIT, OneDigitKernel, ROTATIONS, ROUNDS, RotationKernel, RoundsKernel,
+    ONE_DIGIT, OneDigitKernel, ROTATIONS, ROUNDS, RotationKernel, RoundsKernel, Timing,
 };
 use oxtorus_kernels::ring::RingShape;
-use oxtorus_kernels::rotation::{Footprint, Placement, Rotation, Rows, Step};
+use oxtorus_kernels::rotation::{Footprint, Placement, Rotation, Step};
 use oxtorus_kernels::transform::Radices;
 use oxtorus_tfhe_cpu::{Arithmetic, Gadget, Parameters};
 
 use crate::PTX;
-use crate::cost::{StepWork, usual_timed_rows};
+use crate::cost::StepWork;
 
 /// The form in which a kernel reads the key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +75,7 @@ fn general(
     arithmetic: Arithmetic,
     card: &Properties,
 ) -> Option<Variant> {
-    let RotationKernel { kernel, blueprint, step_nanoseconds } = *entry;
+    let RotationKernel { kernel, blueprint, timings } = *entry;
     let serves = blueprint.ring == ring_of(parameters)
         && arithmetic == if blueprint.exact { Arithmetic::Ntt } else { Arithmetic::Fft }
         && (blueprint.step != Step::Plain) == parameters.bundled();
@@ -87,11 +87,7 @@ fn general(
         limbs: blueprint.limbs,
         terms: blueprint.terms(),
         rotations: blueprint.gates.into(),
-        timed_rows: match blueprint.rows {
-            Rows::Any => usual_timed_rows(blueprint.ring),
-            Rows::Exactly(rows) | Rows::Held(rows) => rows,
-        },
-        timed_nanoseconds: step_nanoseconds,
+        timings,
     };
     Some(Variant {
         kernel,
@@ -126,8 +122,7 @@ fn in_rounds(
         limbs: entry.limbs,
         terms: parameters.terms() as u32,
         rotations: entry.gates.into(),
-        timed_rows: usual_timed_rows(entry.ring),
-        timed_nanoseconds: entry.step_nanoseconds,
+        timings: entry.timings,
     };
     let rows = parameters.rows() as u32;
     serves.then_some(Variant {
@@ -160,8 +155,7 @@ fn one_digit(
         limbs: 1,
         terms: parameters.terms() as u32,
         rotations: f64::from(entry.gates * resident.max(1)) / f64::from(entry.kernel.cluster),
-        timed_rows: entry.ring.columns,
-        timed_nanoseconds: entry.step_nanoseconds,
+        timings: &[Timing { rows: entry.ring.columns, step_nanoseconds: entry.step_nanoseconds }],
     };
     serves.then_some(Variant {
         kernel: entry.kernel,

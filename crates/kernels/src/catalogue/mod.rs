@@ -18,6 +18,15 @@ use crate::rotation::{
 use crate::scalar::{Multiplies, Residues, Scalar};
 use crate::transform::{Of, Passes, Radices};
 
+/// A measurement of a rotation kernel on an H100, with a block on each multiprocessor.
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    /// The rows of the key.
+    pub rows: u32,
+    /// The time of a step.
+    pub step_nanoseconds: u32,
+}
+
 /// A rotation kernel, and what it is for.
 #[derive(Clone, Copy, Debug)]
 pub struct RotationKernel {
@@ -25,14 +34,14 @@ pub struct RotationKernel {
     pub kernel: Kernel<Rotation>,
     /// Its design.
     pub blueprint: Blueprint,
-    /// The time of a step on an H100, with a block on each multiprocessor. A kernel for any number of
-    /// rows is timed with 8, or with 4 on the rings of 1024 and of four columns.
-    pub step_nanoseconds: u32,
+    /// At least one.
+    pub timings: &'static [Timing],
 }
 
 macro_rules! rotations {
     ($($name:ident: $ring:ident, $scalar:ident, $step:ident, $placement:ident, $gates:literal,
-       $threads:literal, $forward:ty, $inverse:ty, $rows:expr, $time:literal;)*) => {
+       $threads:literal, $forward:ty, $inverse:ty, $rows:expr,
+       {$($timed:literal: $time:literal),+};)*) => {
         &[$({
             struct Instance;
             impl Design for Instance {
@@ -49,7 +58,8 @@ macro_rules! rotations {
             }
             let kernel = kernel!($name(Rotation), threads = $threads, blocks = 1,
                 rotate::<Instance, rotations!(@reader $placement)>);
-            RotationKernel { kernel, blueprint: Instance::BLUEPRINT, step_nanoseconds: $time }
+            let timings = &[$(Timing { rows: $timed, step_nanoseconds: $time }),+];
+            RotationKernel { kernel, blueprint: Instance::BLUEPRINT, timings }
         }),*]
     };
     (@space Global) => { GlobalSpace };
@@ -61,43 +71,42 @@ macro_rules! rotations {
 /// The rotation kernels that keep an accumulator. Those for a fixed number of rows are tuned to a preset.
 pub const ROTATIONS: &[RotationKernel] = rotations! {
     // name: ring, scalar, step, placement, gates, threads, forward passes, inverse passes, rows,
-    // nanoseconds a step
-    fft512_premixed_held: Ring512, f64, Premixed, Direct, 1, 384, Of<16, 16>, Of<4, 8, 8>, Held(8), 2200;
-    fft512_held: Ring512, f64, Bundled, Fed, 1, 384, Of<16, 16>, Of<16, 16>, Held(8), 3500;
-    fft512_tuned_2: Ring512, f64, Bundled, Fed, 2, 256, Of<16, 16>, Of<4, 8, 8>, Exactly(8), 5400;
-    fft512_tuned_3: Ring512, f64, Bundled, Fed, 3, 256, Of<16, 16>, Of<16, 16>, Exactly(8), 8300;
-    fft512_tuned_4: Ring512, f64, Bundled, Fed, 4, 256, Of<16, 16>, Of<16, 16>, Exactly(8), 9400;
-    fft512_bundled_1: Ring512, f64, Bundled, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, 6600;
-    fft512_plain_4: Ring512, f64, Plain, Fed, 4, 256, Of<16, 16>, Of<16, 16>, Any, 8000;
-    fft512_plain_1: Ring512, f64, Plain, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, 4000;
+    // {rows that it was timed with: nanoseconds a step}
+    fft512_premixed_held: Ring512, f64, Premixed, Direct, 1, 384, Of<16, 16>, Of<4, 8, 8>, Held(8), {8: 2200};
+    fft512_held: Ring512, f64, Bundled, Fed, 1, 384, Of<16, 16>, Of<16, 16>, Held(8), {8: 3500};
+    fft512_tuned_2: Ring512, f64, Bundled, Fed, 2, 256, Of<16, 16>, Of<4, 8, 8>, Exactly(8), {8: 5400};
+    fft512_tuned_3: Ring512, f64, Bundled, Fed, 3, 256, Of<16, 16>, Of<16, 16>, Exactly(8), {8: 8300};
+    fft512_tuned_4: Ring512, f64, Bundled, Fed, 4, 256, Of<16, 16>, Of<16, 16>, Exactly(8), {8: 9400};
+    fft512_bundled_1: Ring512, f64, Bundled, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, {8: 6600};
+    fft512_plain_4: Ring512, f64, Plain, Fed, 4, 256, Of<16, 16>, Of<16, 16>, Any, {8: 8000};
+    fft512_plain_1: Ring512, f64, Plain, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, {8: 4000};
 
-    fft512x4_bundled_1: Ring512x4, f64, Bundled, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, 4600;
+    fft512x4_bundled_1: Ring512x4, f64, Bundled, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, {4: 4600};
 
-    fft1024_premixed: Ring1024, f64, Premixed, Fed, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 3200;
-    fft1024_bundled_fed_1: Ring1024, f64, Bundled, Fed, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 4500;
-    fft1024_bundled_fed_2: Ring1024, f64, Bundled, Fed, 2, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 6300;
-    fft1024_tuned_4: Ring1024, f64, Bundled, Fed, 4, 256, Of<16, 32>, Of<16, 32>, Exactly(4), 9900;
-    fft1024_bundled_1: Ring1024, f64, Bundled, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 4100;
-    fft1024_plain_fed_1: Ring1024, f64, Plain, Fed, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 3300;
-    fft1024_plain_fed_2: Ring1024, f64, Plain, Fed, 2, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 5100;
-    // Ranked as with 6 rows, where it is 5% behind the fed kernel. With 4 it is 2% ahead.
-    fft1024_plain_1: Ring1024, f64, Plain, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 3450;
+    fft1024_premixed: Ring1024, f64, Premixed, Fed, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, {4: 3200};
+    fft1024_bundled_fed_1: Ring1024, f64, Bundled, Fed, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, {4: 4500};
+    fft1024_bundled_fed_2: Ring1024, f64, Bundled, Fed, 2, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, {4: 6300};
+    fft1024_tuned_4: Ring1024, f64, Bundled, Fed, 4, 256, Of<16, 32>, Of<16, 32>, Exactly(4), {4: 9900};
+    fft1024_bundled_1: Ring1024, f64, Bundled, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, {4: 4100};
+    fft1024_plain_fed_1: Ring1024, f64, Plain, Fed, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, {4: 3300, 6: 3900};
+    fft1024_plain_fed_2: Ring1024, f64, Plain, Fed, 2, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, {4: 5100, 6: 6400};
+    fft1024_plain_1: Ring1024, f64, Plain, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, {4: 3200, 6: 4100};
 
-    fft2048_tuned_1: Ring2048, f64, Bundled, Direct, 1, 256, Of<32, 32>, Of<8, 8, 16>, Exactly(8), 12900;
-    fft2048_bundled_1: Ring2048, f64, Bundled, Fed, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, 17700;
-    fft2048_plain_1: Ring2048, f64, Plain, Fed, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, 11300;
-    fft2048_bundled_global: Ring2048, f64, Bundled, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, 34800;
-    fft2048_plain_global: Ring2048, f64, Plain, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, 33500;
+    fft2048_tuned_1: Ring2048, f64, Bundled, Direct, 1, 256, Of<32, 32>, Of<8, 8, 16>, Exactly(8), {8: 12900};
+    fft2048_bundled_1: Ring2048, f64, Bundled, Fed, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, {8: 17700};
+    fft2048_plain_1: Ring2048, f64, Plain, Fed, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, {8: 11300};
+    fft2048_bundled_global: Ring2048, f64, Bundled, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, {8: 34800};
+    fft2048_plain_global: Ring2048, f64, Plain, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, {8: 33500};
 
-    ntt512_bundled_1: Ring512, Residues, Bundled, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, 15800;
-    ntt512_bundled_2: Ring512, Residues, Bundled, Direct, 2, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, 27800;
-    ntt512_plain_1: Ring512, Residues, Plain, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, 11000;
-    ntt512x4_bundled_1: Ring512x4, Residues, Bundled, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, 36500;
-    ntt1024_bundled_1: Ring1024, Residues, Bundled, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 12600;
-    ntt1024_bundled_2: Ring1024, Residues, Bundled, Direct, 2, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 22900;
-    ntt1024_plain_1: Ring1024, Residues, Plain, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, 8900;
-    ntt2048_bundled: Ring2048, Residues, Bundled, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, 300000;
-    ntt2048_plain: Ring2048, Residues, Plain, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, 91000;
+    ntt512_bundled_1: Ring512, Residues, Bundled, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, {8: 15800};
+    ntt512_bundled_2: Ring512, Residues, Bundled, Direct, 2, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, {8: 27800};
+    ntt512_plain_1: Ring512, Residues, Plain, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, {8: 11000};
+    ntt512x4_bundled_1: Ring512x4, Residues, Bundled, Direct, 1, 256, Of<4, 8, 8>, Of<4, 8, 8>, Any, {4: 36500};
+    ntt1024_bundled_1: Ring1024, Residues, Bundled, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, {4: 12600};
+    ntt1024_bundled_2: Ring1024, Residues, Bundled, Direct, 2, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, {4: 22900};
+    ntt1024_plain_1: Ring1024, Residues, Plain, Direct, 1, 512, Of<8, 8, 8>, Of<8, 8, 8>, Any, {4: 8900};
+    ntt2048_bundled: Ring2048, Residues, Bundled, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, {8: 300000};
+    ntt2048_plain: Ring2048, Residues, Plain, Global, 1, 256, Of<8, 8, 16>, Of<8, 8, 16>, Any, {8: 91000};
 };
 
 /// The kernel that prepares keys for one ring and scalar.

@@ -2,6 +2,7 @@
 
 use oxtorus_device::{Kernel, kernel};
 
+use super::Timing;
 use crate::key_transform::KeyTransform;
 use crate::ring::{Ring, Ring512, Ring1024, RingShape};
 use crate::rotation::Rotation;
@@ -27,13 +28,14 @@ pub struct RoundsKernel {
     pub shared_bytes: u32,
     /// The passes of both transforms.
     pub radices: Radices,
-    /// As [`RotationKernel::step_nanoseconds`](super::RotationKernel::step_nanoseconds).
-    pub step_nanoseconds: u32,
+    /// At least one.
+    pub timings: &'static [Timing],
 }
 
 macro_rules! rounds {
     ($($name:ident: $ring:ident, $scalar:ident, $limbs:literal, $bundled:literal, $gates:literal,
-       $threads:literal, $passes:ty, $ahead:literal, $lap:literal, $time:literal;)*) => {
+       $threads:literal, $passes:ty, $ahead:literal, $lap:literal,
+       {$($timed:literal: $time:literal),+};)*) => {
         &[$({
             struct Instance;
             impl Design for Instance {
@@ -56,7 +58,7 @@ macro_rules! rounds {
                 gates: $gates,
                 shared_bytes: Instance::SHARED_BYTES,
                 radices: <$passes>::RADICES,
-                step_nanoseconds: $time,
+                timings: &[$(Timing { rows: $timed, step_nanoseconds: $time }),+],
             }
         }),*]
     };
@@ -65,17 +67,17 @@ macro_rules! rounds {
 /// Every kernel that works in rounds.
 pub const ROUNDS: &[RoundsKernel] = rounds! {
     // name: ring, scalar, limbs, bundled, gates, threads, passes, terms ahead, rows a lap,
-    // nanoseconds a step
-    single512_bundled_2: Ring512, f32, 4, true, 2, 256, Of<16, 16>, 3, 1, 9600;
-    single512_bundled_4: Ring512, f32, 4, true, 4, 256, Of<16, 16>, 2, 2, 15800;
-    single512_plain_4: Ring512, f32, 4, false, 4, 256, Of<16, 16>, 1, 1, 11700;
-    single1024_bundled_2: Ring1024, f32, 6, true, 2, 256, Of<2, 16, 16>, 2, 1, 14900;
-    single1024_plain_2: Ring1024, f32, 6, false, 2, 256, Of<2, 16, 16>, 2, 1, 9400;
+    // {rows that it was timed with: nanoseconds a step}
+    single512_bundled_2: Ring512, f32, 4, true, 2, 256, Of<16, 16>, 3, 1, {8: 9600};
+    single512_bundled_4: Ring512, f32, 4, true, 4, 256, Of<16, 16>, 2, 2, {8: 15800};
+    single512_plain_4: Ring512, f32, 4, false, 4, 256, Of<16, 16>, 1, 1, {8: 11700};
+    single1024_bundled_2: Ring1024, f32, 6, true, 2, 256, Of<2, 16, 16>, 2, 1, {4: 14900};
+    single1024_plain_2: Ring1024, f32, 6, false, 2, 256, Of<2, 16, 16>, 2, 1, {4: 9400};
 
-    fft512_rounds_2: Ring512, f64, 1, true, 2, 128, Of<16, 16>, 4, 4, 9300;
-    fft512_rounds_4: Ring512, f64, 1, true, 4, 256, Of<16, 16>, 4, 4, 11300;
-    fft1024_rounds_2: Ring1024, f64, 1, true, 2, 256, Of<2, 16, 16>, 6, 2, 6500;
-    fft1024_plain_rounds_2: Ring1024, f64, 1, false, 2, 256, Of<2, 16, 16>, 4, 2, 5300;
+    fft512_rounds_2: Ring512, f64, 1, true, 2, 128, Of<16, 16>, 4, 4, {8: 9300};
+    fft512_rounds_4: Ring512, f64, 1, true, 4, 256, Of<16, 16>, 4, 4, {8: 11300};
+    fft1024_rounds_2: Ring1024, f64, 1, true, 2, 256, Of<2, 16, 16>, 6, 2, {4: 6500};
+    fft1024_plain_rounds_2: Ring1024, f64, 1, false, 2, 256, Of<2, 16, 16>, 4, 2, {4: 5300, 6: 7200};
 };
 
 /// The kernel that prepares keys for the f32 rotations of a ring.
